@@ -147,7 +147,7 @@ fn a_run_is_approved_from_another_terminal_and_its_text_stays_text() {
 
     let ran = finish(run);
     assert_eq!((ran.succeeded, ran.stdout.as_str()), (true, "<U+001B>]52;c;x<U+0007><U+009B>\n[allow_once]\n"));
-    assert_has(&computer.complaint(&["deny", text(&id)]), "No approval");
+    assert_has(&computer.complaint(&["deny", text(&id)]), "It was allowed in the terminal");
 }
 
 #[test]

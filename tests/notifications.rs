@@ -124,7 +124,8 @@ fn a_busy_service_is_tried_again_a_refusal_is_shown_and_a_dead_subscription_drop
     computer.session().turn(json!([["say", "twice"]]));
     assert_eq!(pushed(&service), pushed(&service));
     let test = || phone.expect(200, "POST", "/v1/push/test", &Value::Null);
-    assert_eq!(test(), json!({"ok": false, "detail": "127.0.0.1 answered 302 Found. reason"}));
+    let receipt = test();
+    assert_eq!([&receipt["ok"], &receipt["detail"]], [&json!(false), &json!("127.0.0.1 answered 302 Found. reason")]);
     assert_eq!(phone.get("/v1/push")["subscribed"], true);
     assert_has(text(&test()["detail"]), "410");
     assert_eq!(phone.get("/v1/push")["subscribed"], false);
@@ -257,4 +258,11 @@ fn another_computers_app_is_let_in_only_while_its_consent_lasts() {
     for (method, path) in [("GET", "/v1/sessions"), ("POST", "/v1/pair"), ("GET", "/health")] {
         assert_has(&computer.api().with("origin", app).refusal(401, method, path, &Value::Null), "were revoked");
     }
+}
+
+#[test]
+fn a_korean_phone_is_told_the_cause_of_a_failure_in_korean() {
+    let (computer, service, _phone) = subscribed(&[], json!({"language": "ko"}));
+    computer.session().prompt(json!([["exit", 3]]));
+    assert_eq!(pushed(&service)["notification"]["body"], "“script” 에이전트가 종료되었습니다(exit status: 3).");
 }

@@ -23,8 +23,11 @@ fn a_secret_is_masked_wherever_the_agent_is_quoted() {
 
     let trace = computer.output(&["trace", &session.id]);
     assert_has(&trace, "\"method\":\"initialize\"");
-    for shown in [trace, computer.run(&["doctor", "script"]).stdout] {
+    for shown in
+        [trace, computer.run(&["doctor", "script"]).stdout, computer.run(&["doctor", "script", "--json"]).stdout]
+    {
         assert_has(&shown, "(key [secret])");
+        assert!(!shown.contains(SECRET), "{shown}");
     }
     assert!(!computer.log().contains(SECRET));
 }

@@ -1,7 +1,7 @@
 import { createHash } from "node:crypto";
 import { readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { gzipSync } from "node:zlib";
+import { brotliCompressSync } from "node:zlib";
 import { build, defineConfig, type Plugin } from "vite";
 
 const filesIn = (dir: string) =>
@@ -65,21 +65,21 @@ const widgetScripts: Plugin = {
 };
 
 /** The daemon serves these as they are, so it needs no compressor. */
-const gzipBeside: Plugin = {
-  name: "gzip-beside",
+const brotliBeside: Plugin = {
+  name: "brotli-beside",
   writeBundle: {
     sequential: true,
     handler({ dir = "dist" }) {
       for (const name of filesIn(dir)) {
         if (!/\.(html|js|css|svg|json|webmanifest)$/.test(name)) continue;
         const file = join(dir, name);
-        writeFileSync(`${file}.gz`, gzipSync(readFileSync(file), { level: 9 }));
+        writeFileSync(`${file}.br`, brotliCompressSync(readFileSync(file)));
       }
     },
   },
 };
 
 export default defineConfig({
-  plugins: [serviceWorker, widgetScripts, gzipBeside],
+  plugins: [serviceWorker, widgetScripts, brotliBeside],
   build: { modulePreload: { polyfill: false }, rolldownOptions: { input: ["index.html", "panel.html"] } },
 });

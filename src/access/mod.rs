@@ -22,6 +22,7 @@ use tokio::sync::Notify;
 use tokio_util::sync::CancellationToken;
 use utoipa::ToSchema;
 
+use crate::base::phrase::phrase;
 use crate::base::random;
 use crate::base::refusal::{Code, Refusal, check_name};
 use crate::model::event::by;
@@ -57,7 +58,8 @@ impl Caller {
     /// Fails if the token was revoked after the request began.
     pub fn check_not_revoked(&self) -> Result<(), Refusal> {
         match self.revoked.is_cancelled() {
-            true => Err(Code::Unauthorized.because("This token was revoked. `longleash pair` adds a device.")),
+            true => Err(Code::Unauthorized
+                .because(phrase!(token_revoked, "This token was revoked. `longleash pair` adds a device."))),
             false => Ok(()),
         }
     }
@@ -138,10 +140,11 @@ impl Access {
         // The name is checked first, so that an invalid name doesn't use up the code.
         let name = device_name(name)?;
         let Some(maker) = self.offers.lock().spend(code, Timestamp::now()) else {
-            return Err(Code::BadPairing.because(
-                "That code is wrong, used or expired; five wrong tries also end a typed code. \
-                 Run `longleash pair` for a new one.",
-            ));
+            return Err(Code::BadPairing.because(phrase!(
+                bad_pairing_code,
+                "That code is wrong, used or expired; five wrong tries also end a typed code. Run `longleash pair` \
+                 for a new one."
+            )));
         };
         self.add(&maker, Device { app, ..Device::new(name, Scope::Device, TokenRestrictions::default()) }).await
     }
@@ -164,7 +167,8 @@ impl Access {
         }
         // A revoked widget is recognized by its name, so another name would let it back in with no consent.
         if self.has(|caller| is_it(caller) && caller.scope == Scope::Widget) {
-            return Err(Code::Invalid.because("A widget is named after its site, and can't be renamed."));
+            return Err(Code::Invalid
+                .because(phrase!(widget_not_renamed, "A widget is named after its site, and can't be renamed.")));
         }
         let (device, stored) = (id.to_owned(), name.clone());
         self.store.write(MustSurvive::PowerCut, move |batch| devices::rename(batch, &device, stored)).await?;
@@ -203,7 +207,7 @@ impl Access {
 }
 
 fn no_such_device(id: &str) -> Refusal {
-    Code::NotFound.because(format!("There is no device {id:?}. `longleash devices` lists them."))
+    Code::NotFound.because(phrase!(no_such_device, "There is no device {id:?}. `longleash devices` lists them.", id))
 }
 
 fn new_token() -> String {
@@ -216,7 +220,7 @@ fn hash(secret: &str) -> TokenHash {
 
 pub fn device_name(name: &str) -> Result<String, Refusal> {
     let name = name.trim();
-    check_name("A device's name", name)?;
+    check_name(phrase!(a_device_name, "A device's name"), name)?;
     // The audit uses these names for actors that are not devices, and a device must not impersonate them.
     let is_taken = [by::POLICY, by::AGENT, by::DAEMON, by::TERMINAL, "config.toml"].contains(&name);
     Ok(if is_taken { format!("{name} (device)") } else { name.to_owned() })

@@ -8,6 +8,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::{Access, Caller, no_such_device};
 use crate::base::daemon_log::log;
+use crate::base::phrase::phrase;
 use crate::base::refusal::{Code, Refusal};
 use crate::config::Config;
 use crate::store::devices::{self, Scope, TokenRestrictions};
@@ -35,7 +36,11 @@ impl Access {
         if let DevicesToKeep::Only(kept) = &keep
             && let Some(other) = kept.iter().find(|kept| !self.has(|it| it.id == **kept && is_made_by_it(it)))
         {
-            let message = format!("Nothing was revoked: {other:?} is not among the devices that this one made.");
+            let message = phrase!(
+                not_made_by_device,
+                "Nothing was revoked: {other:?} is not among the devices that this one made.",
+                other
+            );
             return Err(Code::Invalid.because(message));
         }
         let goes_too = |caller: &Caller| matches!(&keep, DevicesToKeep::Only(kept) if is_made_by_it(caller) && !kept.contains(&caller.id));

@@ -32,8 +32,8 @@ impl RunChannels {
             RunReport::TurnFailed(Notice { message: quote, .. })
             | RunReport::WorkFailed(Notice { message: quote, .. })
             | RunReport::Notice(Notice { message: quote, .. })
-            | RunReport::Exited { failure: Some(Notice { message: quote, .. }) }
-            | RunReport::TurnEnded { stderr: quote, .. } => *quote = self.mask.text(quote),
+            | RunReport::Exited { failure: Some(Notice { message: quote, .. }) } => *quote = self.mask.phrase(quote),
+            RunReport::TurnEnded { stderr, .. } => *stderr = self.mask.text(stderr),
             _ => {}
         }
         self.streams.pass(&self.mask, report).for_each(|report| self.queue(report));

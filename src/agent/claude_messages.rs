@@ -10,6 +10,7 @@ use serde_json::{Value, json};
 
 use super::driver::Driver;
 use super::{RunReport, claude_tasks};
+use crate::base::phrase::{Phrase, phrase};
 use crate::base::text::clip;
 use crate::model::event::{NoticeCode, Opened, text_block};
 use crate::model::update::ToolCall;
@@ -99,7 +100,11 @@ impl Driver<'_> {
         self.quota.learn(message).into_iter().for_each(|report| self.channels.report(report));
         if message["type"] == "result" && message["is_error"] == true && self.activity.is_working() {
             let cause = cause_of_failure(message);
-            let notice = NoticeCode::TurnFailed.saying(format!("The agent failed: {}", clip(&cause, NOTICE_CHARS)));
+            let notice = NoticeCode::TurnFailed.saying(phrase!(
+                agent_failed,
+                "The agent failed: {cause}",
+                cause = clip(&cause, NOTICE_CHARS)
+            ));
             self.channels.report(RunReport::WorkFailed(notice));
         }
         if message["subtype"] == "hook_response" {
@@ -114,7 +119,7 @@ impl Driver<'_> {
             serde_json::from_value(answer)
                 .into_iter()
                 .for_each(|update| self.channels.report(RunReport::Update(update)));
-        } else if let Some(text) = notice_text(message).map(|text| clip(text.trim(), NOTICE_CHARS)) {
+        } else if let Some(text) = notice_text(message).map(|text| text.map(|it| clip(it.trim_end(), NOTICE_CHARS))) {
             // Claude Code repeats these messages for as long as their condition lasts, so each text is shown once.
             let repeats = message["type"] == "rate_limit_event"
                 || message["subtype"] == "notification"
@@ -122,7 +127,7 @@ impl Driver<'_> {
             if self.claude.shown.len() == MAX_REMEMBERED {
                 self.claude.shown.clear();
             }
-            if !text.is_empty() && (!repeats || self.claude.shown.insert(text.clone())) {
+            if !text.is_empty() && (!repeats || self.claude.shown.insert(text.to_string())) {
                 self.channels.report(RunReport::Notice(NoticeCode::AgentNotice.saying(text)));
             }
         }
@@ -144,51 +149,72 @@ pub fn cause_of_failure(result: &Value) -> String {
     result["result"].as_str().map_or_else(|| result["errors"].to_string(), str::to_owned)
 }
 
-fn notice_text(message: &Value) -> Option<String> {
+fn notice_text(message: &Value) -> Option<Phrase> {
     let text = |name: &str| message[name].as_str().unwrap_or_default();
     Some(match message["subtype"].as_str().unwrap_or(text("type")) {
-        "informational" | "model_refusal_fallback" | "model_refusal_no_fallback" => text("content").into(),
-        "notification" if message["priority"] != "low" => text("text").into(),
+        "informational" | "model_refusal_fallback" | "model_refusal_no_fallback" => {
+            Phrase::verbatim(text("content").trim())
+        }
+        "notification" if message["priority"] != "low" => Phrase::verbatim(text("text").trim()),
         "api_retry" => retry_text(message),
         "rate_limit_event" => limit_text(&message["rate_limit_info"])?,
-        "auth_status" => format!("Claude Code couldn't sign in: {}", message["error"].as_str()?),
+        "auth_status" => {
+            phrase!(claude_sign_in_failed, "Claude Code couldn't sign in: {cause}", cause = message["error"].as_str()?)
+        }
         "status" if message["compact_result"] == "failed" => {
-            format!("The conversation could not be compacted. {}", text("compact_error"))
+            phrase!(
+                compaction_failed,
+                "The conversation could not be compacted. {cause}",
+                cause = text("compact_error")
+            )
         }
         // Exit code 2 means that the hook blocked an action on purpose, and the reason is shown with that action.
         "hook_response" if message["outcome"] == "error" && message["exit_code"] != 2 => {
-            format!("The hook {} failed. {}", text("hook_name"), text("stderr"))
+            phrase!(hook_failed, "The hook {hook} failed. {stderr}", hook = text("hook_name"), stderr = text("stderr"))
         }
         "task_notification" if message["status"] == "failed" && message["skip_transcript"] != true => {
-            text("summary").into()
+            Phrase::verbatim(text("summary").trim())
         }
         "session_writes_lost" => {
-            "Claude Code couldn't save all of its files, as the disk or your quota is full. It may wake without the end \
-             of this conversation."
-                .into()
+            phrase!(
+                claude_disk_full,
+                "Claude Code couldn't save all of its files, as the disk or your quota is full. It may wake without \
+                 the end of this conversation."
+            )
         }
         _ => return None,
     })
 }
 
-fn retry_text(retry: &Value) -> String {
+fn retry_text(retry: &Value) -> Phrase {
     let cause = match retry["error_status"].as_u64() {
-        Some(status) => format!("HTTP {status}, {}", retry["error"].as_str().unwrap_or("unknown").replace('_', " ")),
-        None => "no response".into(),
+        Some(status) => Phrase::verbatim(format!(
+            "HTTP {status}, {}",
+            retry["error"].as_str().unwrap_or("unknown").replace('_', " ")
+        )),
+        None => phrase!(no_response, "no response"),
     };
-    let seconds = (retry["retry_delay_ms"].as_f64().unwrap_or_default() / 1000.0).ceil();
+    let seconds = (retry["retry_delay_ms"].as_f64().unwrap_or_default() / 1000.0).ceil() as u64;
     let (attempt, most) = (&retry["attempt"], &retry["max_retries"]);
-    format!("A request to the model failed ({cause}). Retry {attempt} of {most} follows in {seconds} s.")
+    phrase!(
+        model_retry,
+        "A request to the model failed ({cause}). Retry {attempt} of {most} follows in {seconds} s.",
+        cause,
+        attempt,
+        most,
+        seconds
+    )
 }
 
-fn limit_text(limit: &Value) -> Option<String> {
+fn limit_text(limit: &Value) -> Option<Phrase> {
+    let name = limit["rateLimitType"].as_str().map(|name| format!(" ({})", name.replace('_', " "))).unwrap_or_default();
     let state = match limit["status"].as_str()? {
-        "allowed_warning" => "are close to",
-        "rejected" => "have reached",
+        "allowed_warning" => {
+            phrase!(near_plan_limit, "You are close to a usage limit of your Claude plan{name}.", name)
+        }
+        "rejected" => phrase!(at_plan_limit, "You have reached a usage limit of your Claude plan{name}.", name),
         _ => return None,
     };
-    let name = limit["rateLimitType"].as_str().map(|name| format!(" ({})", name.replace('_', " "))).unwrap_or_default();
     let reset = limit["resetsAt"].as_i64().and_then(|seconds| jiff::Timestamp::from_second(seconds).ok());
-    let reset = reset.map(|time| format!(" It resets at {}.", time.strftime("%Y-%m-%d %H:%M UTC"))).unwrap_or_default();
-    Some(format!("You {state} a usage limit of your Claude plan{name}.{reset}"))
+    Some(state + reset.map(|time| phrase!(resets_at, " It resets at {time}.", time)).unwrap_or_default())
 }

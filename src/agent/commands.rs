@@ -6,6 +6,7 @@ use tokio::time::Instant;
 use super::driver::{Driver, StopCause};
 use super::tools::{ClientTools, ToolEffect};
 use super::{RunCommand, RunReport};
+use crate::base::phrase::{Phrase, phrase};
 use crate::model::event::{NoticeCode, Prompt, text_block};
 use crate::rpc::wire::without_nulls;
 
@@ -74,7 +75,7 @@ impl Driver<'_> {
     }
 
     /// The prompt's content with its attachments and its page's context, or why the agent can't be sent it.
-    pub(super) fn blocks_of(&self, prompt: &Prompt) -> Result<Vec<Value>, String> {
+    pub(super) fn blocks_of(&self, prompt: &Prompt) -> Result<Vec<Value>, Phrase> {
         let context = prompt.context.as_ref().map(|it| text_block(&it.for_agent()));
         let attached = self.spec.attachments.blocks(&prompt.attachments, &self.capabilities.prompt_capabilities)?;
         let blocks = [prompt.blocks(), attached, Vec::from_iter(context)].concat();
@@ -85,9 +86,12 @@ impl Driver<'_> {
             _ => false,
         };
         match blocks.iter().filter_map(|block| block["type"].as_str()).find(is_refused) {
-            Some(kind) => {
-                Err(format!("Agent \"{}\" takes no {kind} in a prompt. Send it again without.", self.spec.agent))
-            }
+            Some(kind) => Err(phrase!(
+                content_not_taken,
+                "Agent \"{agent}\" takes no {kind} in a prompt. Send it again without.",
+                agent = self.spec.agent,
+                kind
+            )),
             None => Ok(blocks),
         }
     }

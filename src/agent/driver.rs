@@ -23,6 +23,7 @@ use super::steering::Steering;
 use super::subagents::Subagents;
 use super::tools::ClientTools;
 use super::{RunCommand, RunReport, RunSpec};
+use crate::base::phrase::Phrase;
 use crate::fence::Enclosure;
 use crate::model::event::Task;
 use crate::process::{Family, StderrTail};
@@ -42,7 +43,7 @@ pub enum StopCause {
     Flooded,
     /// This and the variants below occur only while the agent is starting.
     StartTimedOut,
-    Refused(String),
+    Refused(Phrase),
     SignedOut(String),
 }
 

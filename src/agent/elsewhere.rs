@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::RunSpec;
+use crate::base::phrase::{Phrase, phrase};
 use crate::base::text::{read_at_most, shell_line};
 use crate::model::event::{Notice, NoticeCode};
 use crate::platform::{self, RunningProgram};
@@ -91,15 +92,25 @@ impl Elsewhere {
     }
 
     /// Says what was found, as a sentence.
-    pub fn describe(&self, Sighting { openness, pid }: Sighting) -> String {
+    pub fn describe(&self, Sighting { openness, pid }: Sighting) -> Phrase {
         let program = self.program.as_deref().unwrap_or_default();
-        match (openness, pid.map(|pid| format!("`{program}` (process {pid})"))) {
-            (Openness::Open, Some(process)) => format!("That conversation is open in {process}."),
+        match (openness, pid.map(|pid| phrase!(program_and_process, "`{program}` (process {pid})", program, pid))) {
+            (Openness::Open, Some(process)) => {
+                phrase!(open_in_process, "That conversation is open in {process}.", process)
+            }
             (Openness::Open, None) => {
-                format!("That conversation is open in `{program}`, which keeps it for a while after you quit.")
+                phrase!(
+                    open_in_server,
+                    "That conversation is open in `{program}`, which keeps it for a while after you quit.",
+                    program
+                )
             }
             (_, process) => {
-                format!("That conversation may be open: {} is running in its folder.", process.unwrap_or_default())
+                phrase!(
+                    may_be_open,
+                    "That conversation may be open: {process} is running in its folder.",
+                    process = process.unwrap_or_default()
+                )
             }
         }
     }
@@ -116,17 +127,21 @@ pub(super) async fn second_writer(spec: &RunSpec) -> Option<Notice> {
     let sighting = elsewhere.find(conversation, &spec.cwd);
     let adopt = shell_line(["longleash", "adopt", &spec.agent, conversation]);
     let (code, way_on) = match sighting.openness {
-        Openness::Open => (NoticeCode::OpenElsewhere, "Close it there".to_owned()),
+        Openness::Open => (NoticeCode::OpenElsewhere, phrase!(close_it_there, "Close it there")),
         // Whoever adopts has been asked about that already.
-        Openness::MayBeOpen if !spec.memory.adopting => {
-            (NoticeCode::MayBeOpen, format!("Close it there, or say that it is closed with `{adopt} --yes`,"))
-        }
+        Openness::MayBeOpen if !spec.memory.adopting => (
+            NoticeCode::MayBeOpen,
+            phrase!(close_it_or_say_so, "Close it there, or say that it is closed with `{adopt} --yes`,", adopt),
+        ),
         _ => return None,
     };
-    Some(code.saying(format!(
-        "{} Two programs would spoil it, so the agent was not started, and any prompt is held. {way_on} and then \
-         continue this session. Or go on in a copy, with `{adopt} --fork`.",
-        elsewhere.describe(sighting)
+    Some(code.saying(phrase!(
+        kept_out,
+        "{sighting} Two programs would spoil it, so the agent was not started, and any prompt is held. {way_on} and \
+         then continue this session. Or go on in a copy, with `{adopt} --fork`.",
+        sighting = elsewhere.describe(sighting),
+        way_on,
+        adopt
     )))
 }
 

@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 
 use super::driver::{Driver, StopCause};
 use super::handshake::WakeFailures;
+use crate::base::phrase::phrase;
 use crate::model::event::{ForkPoint, NoticeCode, Opened, stop};
 use crate::model::update::Update;
 
@@ -75,7 +76,7 @@ impl Driver<'_> {
             return self.open_copy(agent_session, params, failures).await;
         }
         if !self.forks.is_exact {
-            failures.record(FORK, "this version of it can't fork at a message");
+            failures.record(FORK, &phrase!(cant_fork_at_message, "this version of it can't fork at a message"));
         }
         if !failures.has_failed(FORK) {
             params["sessionId"] = json!(agent_session);
@@ -89,13 +90,15 @@ impl Driver<'_> {
                     self.options.learn(answer);
                     return Ok(Some(Opened::Fork));
                 }
-                Ok(_) => failures.record(FORK, "it answered `session/fork` with no new `sessionId`"),
+                Ok(_) => failures
+                    .record(FORK, &phrase!(fork_without_id, "it answered `session/fork` with no new `sessionId`")),
                 Err(cause) => failures.record(FORK, cause),
             };
         }
-        let message = format!(
-            "The agent couldn't copy its conversation, so it gets the transcript up to that turn instead: {}.",
-            failures.causes()
+        let message = phrase!(
+            fork_failed,
+            "The agent couldn't copy its conversation, so it gets the transcript up to that turn instead: {causes}.",
+            causes = failures.causes()
         );
         self.channels.report(super::RunReport::Notice(NoticeCode::ForkFailed.saying(message)));
         Ok(None)

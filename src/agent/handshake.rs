@@ -16,6 +16,7 @@ use super::messages::option_failed;
 use super::options::MODE;
 use super::steering::Steering;
 use super::{AUTH_REQUIRED, RunPurpose, RunReport, claude_messages, gemini, servers};
+use crate::base::phrase::{Phrase, phrase};
 use crate::model::event::{Abilities, NoticeCode, Opened, RunInfo};
 
 const PROTOCOL_VERSION: u16 = 1;
@@ -27,18 +28,22 @@ const REPLAY_QUIET: Duration = Duration::from_millis(200);
 
 /// The methods that have failed to reopen the agent's session, each with its cause.
 #[derive(Default)]
-pub struct WakeFailures(Vec<(&'static str, String)>);
+pub struct WakeFailures(Vec<(&'static str, Phrase)>);
 
 impl WakeFailures {
     /// Records a failure. Returns true if `method` was a resume, a load or a fork, so that another method is left to try.
-    pub fn record(&mut self, method: &'static str, cause: &str) -> bool {
-        self.0.push((method, cause.to_owned()));
+    pub fn record(&mut self, method: &'static str, cause: &Phrase) -> bool {
+        self.0.push((method, cause.clone()));
         [RESUME, LOAD, FORK].contains(&method)
     }
 
-    pub(super) fn causes(&self) -> String {
-        let causes: Vec<_> = self.0.iter().map(|(_, cause)| cause.trim_end_matches('.')).collect();
-        if causes.is_empty() { "it can neither resume nor load one".into() } else { causes.join("; ") }
+    pub(super) fn causes(&self) -> Phrase {
+        let causes: Vec<_> = self.0.iter().map(|(_, cause)| cause.without_full_stop()).collect();
+        if causes.is_empty() {
+            phrase!(cant_resume_or_load, "it can neither resume nor load one")
+        } else {
+            Phrase::join(causes, "; ")
+        }
     }
 
     pub(super) fn has_failed(&self, method: &str) -> bool {
@@ -63,7 +68,11 @@ impl Driver<'_> {
         let opened = match self.wake(params.clone(), wake_failures).await? {
             Some(opened) => opened,
             None if self.spec.memory.adopting && !self.spec.memory.released => {
-                return Err(StopCause::Refused(format!("it can't continue that session: {}", wake_failures.causes())));
+                return Err(StopCause::Refused(phrase!(
+                    cant_continue,
+                    "it can't continue that session: {causes}",
+                    causes = wake_failures.causes()
+                )));
             }
             None => match self.open_fork(params.clone(), wake_failures).await? {
                 Some(opened) => opened,
@@ -104,8 +113,9 @@ impl Driver<'_> {
                 let (mut sessions, mut params, mut cursors) = (Vec::new(), json!({}), HashSet::new());
                 while sessions.len() < MAX_LISTED_SESSIONS {
                     let answer = self.call("session/list", &params).await?.map_err(StopCause::Refused)?;
-                    let page = ListSessionsResponse::deserialize(&answer)
-                        .map_err(|error| StopCause::Refused(format!("its list of sessions is not ACP: {error}")))?;
+                    let page = ListSessionsResponse::deserialize(&answer).map_err(|error| {
+                        StopCause::Refused(phrase!(list_not_acp, "its list of sessions is not ACP: {error}", error))
+                    })?;
                     // An agent that filters its pages may send an empty one before the end.
                     let is_last = page.next_cursor.as_ref().is_none_or(|next| !cursors.insert(next.clone()));
                     sessions.extend(page.sessions.into_iter().take(MAX_LISTED_SESSIONS - sessions.len()));
@@ -140,8 +150,13 @@ impl Driver<'_> {
         self.forks = Forks::of(&answer);
         let cause = match &answer["protocolVersion"] {
             version if *version == PROTOCOL_VERSION => return Ok(capabilities_in(&answer)),
-            Value::String(_) => "it answers as an MCP server, not as an ACP agent".into(),
-            version => format!("it speaks ACP version {version}, and we speak {PROTOCOL_VERSION}"),
+            Value::String(_) => phrase!(answers_as_mcp, "it answers as an MCP server, not as an ACP agent"),
+            version => phrase!(
+                other_acp_version,
+                "it speaks ACP version {version}, and we speak {protocol_version}",
+                version,
+                protocol_version = PROTOCOL_VERSION
+            ),
         };
         Err(StopCause::Refused(cause))
     }
@@ -189,11 +204,18 @@ impl Driver<'_> {
     async fn open_new(&mut self, params: &Value, wake_failures: &WakeFailures) -> Result<Opened, StopCause> {
         let answer = self.call("session/new", params).await?.map_err(StopCause::Refused)?;
         let session = answer["sessionId"].as_str();
-        self.session =
-            session.ok_or_else(|| StopCause::Refused("it answered `session/new` with no `sessionId`".into()))?.into();
+        self.session = session
+            .ok_or_else(|| {
+                StopCause::Refused(phrase!(new_without_id, "it answered `session/new` with no `sessionId`"))
+            })?
+            .into();
         self.options.learn(&answer);
         if self.spec.memory.agent_session.is_some() {
-            let message = format!("The agent starts with no memory of this conversation: {}.", wake_failures.causes());
+            let message = phrase!(
+                context_lost,
+                "The agent starts with no memory of this conversation: {causes}.",
+                causes = wake_failures.causes()
+            );
             self.channels.report(RunReport::Notice(NoticeCode::ContextLost.saying(message)));
         }
         Ok(Opened::New)
@@ -215,13 +237,17 @@ impl Driver<'_> {
         let Some(mode) = spec.memory.chosen.get(&id).or(spec.settings.mode.as_ref()) else { return Ok(()) };
         // In another mode the agent might act without asking, so it doesn't start at all.
         self.choose(&id, mode).await?.map_err(|cause| {
-            StopCause::Refused(format!(
-                "mode \"{mode}\" can't be selected: {cause}. Pick another for this session, or correct `mode` in config.toml"
+            StopCause::Refused(phrase!(
+                mode_not_selected,
+                "mode \"{mode}\" can't be selected: {cause}. Pick another for this session, or correct `mode` in \
+                 config.toml",
+                mode,
+                cause
             ))
         })
     }
 
-    async fn choose(&mut self, id: &str, value: &str) -> Result<Result<(), String>, StopCause> {
+    async fn choose(&mut self, id: &str, value: &str) -> Result<Result<(), Phrase>, StopCause> {
         if let Some(Err(cause)) = self.options.get(id).map(|option| option.check(value)) {
             return Ok(Err(cause));
         }
@@ -234,7 +260,7 @@ impl Driver<'_> {
         &mut self,
         method: &'static str,
         params: &Value,
-    ) -> Result<Result<Value, String>, StopCause> {
+    ) -> Result<Result<Value, Phrase>, StopCause> {
         self.pending_start_method = Some(method);
         let id = self.process.peer.request_redacted(method, params, servers::redacted(params));
         loop {
@@ -244,7 +270,11 @@ impl Driver<'_> {
                 Err(error) if error.code() == Some(AUTH_REQUIRED) => {
                     return Err(StopCause::SignedOut(error.to_string()));
                 }
-                outcome => return Ok(outcome.map_err(|error| format!("it refused `{method}`: {error}"))),
+                outcome => {
+                    return Ok(outcome.map_err(|error| {
+                        phrase!(method_refused, "it refused `{method}`: {error}", method, error = Phrase::of(error))
+                    }));
+                }
             }
         }
     }

@@ -12,10 +12,12 @@ use super::qwen::QwenRequest;
 use super::tools::ClientTools;
 use super::{AUTH_REQUIRED, RunReport, RunSpec};
 use crate::base::limits::{LINE_BYTES, MIB};
+use crate::base::phrase::{Phrase, phrase};
 use crate::base::text::clip;
 use crate::model::event::{Notice, NoticeCode, PermissionOption, stop};
 use crate::model::question::Question;
 use crate::model::update::{ToolCall, Update};
+use crate::process::StderrTail;
 use crate::rpc::wire::{Incoming, RequestError, Response, RpcError};
 
 /// Updates that describe the current state. They count even when they arrive during a replay of the history.
@@ -55,8 +57,11 @@ impl Driver<'_> {
             },
             Incoming::Noise(noise) => self.report_noise(&noise),
             Incoming::TooLong => {
-                let message =
-                    format!("The agent wrote a line of more than {} MiB, which was skipped.", LINE_BYTES / MIB);
+                let message = phrase!(
+                    line_skipped,
+                    "The agent wrote a line of more than {mib} MiB, which was skipped.",
+                    mib = LINE_BYTES / MIB
+                );
                 self.channels.report(RunReport::Lost(NoticeCode::LimitReached.saying(message)));
             }
         }
@@ -66,7 +71,7 @@ impl Driver<'_> {
     fn on_response(&mut self, response: Response) -> Option<Response> {
         let response = self.on_turn_response(response)?;
         if let Some((id, value)) = self.choosing.remove(&response.id) {
-            let answer = response.outcome.map_err(|error| error.to_string());
+            let answer = response.outcome.map_err(Phrase::of);
             let confirmed = answer.and_then(|answer| self.options.confirm(&id, &value, &answer));
             self.channels.report(RunReport::Options(self.options.list.clone()));
             self.channels.report(match confirmed {
@@ -88,7 +93,7 @@ impl Driver<'_> {
         if self.has_busy_subagents() {
             self.channels.report(RunReport::WorkGoesOn);
         }
-        let stderr = self.process.stderr.quote();
+        let stderr = self.process.stderr.text();
         let fork_point = outcome.as_ref().ok().and_then(|result| self.fork_point(result));
         self.channels.report(match outcome {
             Ok(result) => {
@@ -98,9 +103,12 @@ impl Driver<'_> {
             Err(error) if error.code() == Some(AUTH_REQUIRED) => {
                 RunReport::TurnFailed(signed_out(self.spec, &error.to_string(), &stderr))
             }
-            Err(error) => {
-                RunReport::TurnFailed(NoticeCode::TurnFailed.saying(format!("The agent failed: {error}{stderr}")))
-            }
+            Err(error) => RunReport::TurnFailed(NoticeCode::TurnFailed.saying(phrase!(
+                agent_failed_with_stderr,
+                "The agent failed: {error}{stderr}",
+                error = Phrase::of(error),
+                stderr = StderrTail::quote(&stderr)
+            ))),
         });
         self.after_turn();
     }
@@ -178,7 +186,9 @@ impl Driver<'_> {
                 let asked = self.early.hold(RunReport::Asked { request, call, options });
                 asked.into_iter().for_each(|report| self.report_activity(report));
             }
-            Err(error) => self.refuse_malformed(&request, "for a permission", &error.to_string()),
+            Err(error) => {
+                self.refuse_malformed(&request, phrase!(for_a_permission, "for a permission"), &error.to_string())
+            }
         }
     }
 
@@ -188,34 +198,52 @@ impl Driver<'_> {
             Ok(question) => {
                 self.report_activity(RunReport::Questioned { request, call: params["toolCallId"].clone(), question })
             }
-            Err(cause) => self.refuse_malformed(&request, "a question", &cause),
+            Err(cause) => self.refuse_malformed(&request, phrase!(a_question, "a question"), &cause),
         }
     }
 
-    fn refuse_malformed(&mut self, request: &Value, what: &str, cause: &str) {
+    fn refuse_malformed(&mut self, request: &Value, what: Phrase, cause: &str) {
         let cause = clip(cause, 500);
         self.process.peer.respond(request, Err(RequestError::invalid_params(format!("Invalid params: {cause}"))));
-        let message = format!("The agent asked {what} in a form that is not ACP, and was refused: {cause}");
+        let message = phrase!(
+            malformed_request,
+            "The agent asked {what} in a form that is not ACP, and was refused: {cause}",
+            what,
+            cause
+        );
         self.channels.report(RunReport::Notice(NoticeCode::StdoutNoise.saying(message)));
     }
 
     fn report_noise(&mut self, noise: &str) {
         if !std::mem::replace(&mut self.noise_reported, true) {
-            let message =
-                format!("The agent wrote something other than ACP to its stdout, which was skipped:\n{noise}");
+            let message = phrase!(
+                stdout_noise,
+                "The agent wrote something other than ACP to its stdout, which was skipped:\n{noise}",
+                noise
+            );
             self.channels.report(RunReport::Notice(NoticeCode::StdoutNoise.saying(message)));
         }
     }
 }
 
 pub fn signed_out(spec: &RunSpec, error: &str, stderr: &str) -> Notice {
-    NoticeCode::AuthRequired.saying(format!(
-        "Agent \"{0}\" needs a sign-in. On {1}, run `longleash agent login {0}`, then send the prompt again. It said: {error}{stderr}",
-        spec.agent,
-        crate::platform::computer_name()
+    NoticeCode::AuthRequired.saying(phrase!(
+        agent_signed_out,
+        "Agent \"{agent}\" needs a sign-in. On {computer}, run `longleash agent login {agent}`, then send the prompt \
+         again. It said: {error}{stderr}",
+        agent = spec.agent,
+        computer = crate::platform::computer_name(),
+        error,
+        stderr = StderrTail::quote(stderr)
     ))
 }
 
-pub fn option_failed(id: &str, value: &str, cause: &str) -> Notice {
-    NoticeCode::OptionFailed.saying(format!("Can't set {id} to \"{value}\": {cause}."))
+pub fn option_failed(id: &str, value: &str, cause: &Phrase) -> Notice {
+    NoticeCode::OptionFailed.saying(phrase!(
+        option_not_set,
+        "Can't set {id} to \"{value}\": {cause}.",
+        id,
+        value,
+        cause
+    ))
 }

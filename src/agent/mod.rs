@@ -42,7 +42,7 @@ use std::time::Duration;
 use agent_client_protocol_schema::v1::SessionInfo;
 pub use handshake::capabilities_in;
 pub use job::{JobSpec, JobStep};
-pub use run::Run;
+pub use run::{Run, cant_start};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 pub use servers::{GatewayRoute, SessionServers};

@@ -6,6 +6,7 @@ use agent_client_protocol_schema::v1::{
 use serde::Deserialize;
 use serde_json::{Value, json};
 
+use crate::base::phrase::{Phrase, phrase};
 use crate::base::text::word;
 use crate::model::event::SessionOption;
 use crate::model::question::Choice;
@@ -83,11 +84,13 @@ impl Options {
     }
 
     /// Takes in the response to [`Self::request`]. Fails if the agent reports a different value.
-    pub fn confirm(&mut self, id: &str, value: &str, answer: &Value) -> Result<(), String> {
+    pub fn confirm(&mut self, id: &str, value: &str, answer: &Value) -> Result<(), Phrase> {
         self.set(id, value);
         self.learn_config_options(&answer["configOptions"]);
         match self.get(id) {
-            Some(option) if option.value != value => Err(format!("the agent kept \"{}\"", option.value)),
+            Some(option) if option.value != value => {
+                Err(phrase!(option_kept, "the agent kept \"{value}\"", value = option.value))
+            }
             _ => Ok(()),
         }
     }

@@ -10,6 +10,7 @@ use super::fork::FORK;
 use super::handshake::{LOAD, WakeFailures};
 use super::options::Options;
 use crate::base::limits::MIB;
+use crate::base::phrase::{Phrase, phrase};
 use crate::model::event::Opened;
 use crate::model::update::Update;
 use crate::process::Mask;
@@ -54,7 +55,7 @@ impl Driver<'_> {
         method: &'static str,
         params: &Value,
         is_wanted: bool,
-    ) -> Result<Result<Value, String>, StopCause> {
+    ) -> Result<Result<Value, Phrase>, StopCause> {
         (self.replayed, self.replay) = (Some(0), is_wanted.then(Replay::default));
         let answer = self.call(method, params).await?;
         if let Ok(answer) = &answer {
@@ -88,7 +89,10 @@ impl Driver<'_> {
                 Ok(Some(copy)) if copy != original => {
                     (self.session, params["sessionId"], opened) = (copy.into(), copy.into(), Some(Opened::Fork));
                 }
-                Ok(_) => _ = failures.record(FORK, "it answered `session/fork` with no new `sessionId`"),
+                Ok(_) => {
+                    _ = failures
+                        .record(FORK, &phrase!(fork_without_id, "it answered `session/fork` with no new `sessionId`"))
+                }
                 Err(cause) => _ = failures.record(FORK, cause),
             }
         }
@@ -97,7 +101,11 @@ impl Driver<'_> {
             can_load && self.reopen(LOAD, &params, true).await?.map_err(|cause| failures.record(LOAD, &cause)).is_ok();
         // After an earlier run, the session has the history already.
         if opened.is_none() && !is_read && self.spec.memory.agent_session.is_none() && self.spec.fence.is_none() {
-            return Err(StopCause::Refused(format!("it can't copy that session: {}", failures.causes())));
+            return Err(StopCause::Refused(phrase!(
+                cant_copy_session,
+                "it can't copy that session: {causes}",
+                causes = failures.causes()
+            )));
         }
         if opened.is_none() {
             self.options = Options::default();

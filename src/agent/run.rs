@@ -15,9 +15,10 @@ use super::messages::signed_out;
 use super::tools::ClientTools;
 use super::{JobSpec, RunCommand, RunReport, RunSpec};
 use crate::base::limits::MIB;
+use crate::base::phrase::{Phrase, ToPhrase, phrase};
 use crate::fence::{enclose_if, prove_if};
 use crate::model::event::{Notice, NoticeCode};
-use crate::process::{Launch, Ledger, MARK, SESSION_MARK, StdioProcess, protect_local_traffic, start};
+use crate::process::{Launch, Ledger, MARK, SESSION_MARK, StderrTail, StdioProcess, protect_local_traffic, start};
 use crate::rpc::peer::Peer;
 
 /// How long an agent may take to exit once its stdin is closed.
@@ -79,7 +80,7 @@ impl Run {
 }
 
 async fn run_agent(spec: &RunSpec, channels: &mut RunChannels) -> Option<Notice> {
-    let cant_start = |cause| NoticeCode::StartFailed.saying(format!("Can't start agent \"{}\": {cause}", spec.agent));
+    let cant_start = |cause| NoticeCode::StartFailed.saying(cant_start(&spec.agent) + cause);
     if let Some(refusal) = super::elsewhere::second_writer(spec).await {
         return Some(refusal);
     }
@@ -105,48 +106,66 @@ async fn run_agent(spec: &RunSpec, channels: &mut RunChannels) -> Option<Notice>
             () = async { drop(child.wait().await); sleep(DRAIN_TIMEOUT).await } => StopCause::Gone,
         };
         let pending_start_method = driver.pending_start_method;
-        let (status, stderr) = close(driver, &mut child).await;
+        let (status, tail) = close(driver, &mut child).await;
+        let stderr = StderrTail::quote(&tail);
 
         let what_happened = match (&end, status) {
             (StopCause::Stopped, _) => return None,
-            (StopCause::Refused(cause), _) => return Some(cant_start(format!("{cause}.{stderr}"))),
-            (StopCause::SignedOut(error), _) => return Some(signed_out(spec, error, &stderr)),
+            (StopCause::Refused(cause), _) => return Some(cant_start(cause.clone() + "." + stderr)),
+            (StopCause::SignedOut(error), _) => return Some(signed_out(spec, error, &tail)),
             (StopCause::Flooded, _) => {
-                return Some(NoticeCode::LimitReached.saying(format!(
-                    "Agent \"{}\" wrote more than {} MiB in one turn, and was ended. `output_mib` under [limits] allows more.",
-                    spec.agent,
-                    spec.output_bytes / MIB as u64
+                return Some(NoticeCode::LimitReached.saying(phrase!(
+                    too_much_output,
+                    "Agent \"{agent}\" wrote more than {mib} MiB in one turn, and was ended. `output_mib` under \
+                     [limits] allows more.",
+                    agent = spec.agent,
+                    mib = spec.output_bytes / MIB as u64
                 )));
             }
-            (StopCause::StartTimedOut, _) => format!("was silent for {} s", spec.start_timeout.as_secs()),
-            (StopCause::Gone | StopCause::NotReading, Some(status)) if end == StopCause::Gone || !status.success() => {
-                format!("ended ({status})")
+            (StopCause::StartTimedOut, _) => {
+                phrase!(was_silent, "was silent for {seconds} s", seconds = spec.start_timeout.as_secs())
             }
-            (StopCause::Gone, _) => "closed its stdout".to_owned(),
-            (StopCause::NotReading, _) => "stopped reading its stdin".to_owned(),
+            (StopCause::Gone | StopCause::NotReading, Some(status)) if end == StopCause::Gone || !status.success() => {
+                phrase!(ended_with_status, "ended ({status})", status = status.to_string())
+            }
+            (StopCause::Gone, _) => phrase!(closed_stdout, "closed its stdout"),
+            (StopCause::NotReading, _) => phrase!(stopped_reading, "stopped reading its stdin"),
         };
         let Some(method) = pending_start_method else {
-            return Some(NoticeCode::AgentExited.saying(format!("Agent \"{}\" {what_happened}.{stderr}", spec.agent)));
+            let exited = phrase!(agent_exited, "Agent \"{agent}\" {what_happened}.", agent = spec.agent, what_happened);
+            return Some(NoticeCode::AgentExited.saying(exited + stderr));
         };
-        let cause = format!("it {what_happened}, and left `{method}` unanswered.");
+        let cause =
+            phrase!(left_unanswered, "it {what_happened}, and left `{method}` unanswered.", what_happened, method);
         // After a failed resume or load, start again without it. The session would otherwise stay unusable for good.
         if !wake_failures.record(method, &cause) {
-            let advice = format!(" `longleash doctor {}` tells more.", spec.agent);
-            let fix = if end == StopCause::StartTimedOut { advice.as_str() } else { "" };
-            return Some(cant_start(format!("{cause}{fix}{stderr}")));
+            let advice = phrase!(doctor_tells_more, " `longleash doctor {agent}` tells more.", agent = spec.agent);
+            let fix = if end == StopCause::StartTimedOut { advice } else { Phrase::default() };
+            return Some(cant_start(cause + fix + stderr));
         }
     }
 }
 
+/// How the notice of a failed start opens. Its cause follows.
+pub fn cant_start(agent: &str) -> Phrase {
+    phrase!(agent_not_started, "Can't start agent \"{agent}\": ", agent)
+}
+
 /// An error says why the program didn't start, and what to do.
-async fn spawn(spec: &RunSpec, launch: &Launch) -> Result<(Child, AgentProcess), String> {
+async fn spawn(spec: &RunSpec, launch: &Launch) -> Result<(Child, AgentProcess), Phrase> {
     let command = launch.agent(&spec.own_program).and_then(|command| enclose_if(spec.fence.as_ref(), command));
-    let (command, mut enclosure) = command.map_err(|fault| fault.to_string())?;
+    let (command, mut enclosure) = command.map_err(|fault| fault.to_phrase())?;
     let trace = spec.trace.masked(launch.mask.clone());
     let started = start(command, &spec.ledger, &spec.run, trace.clone()).await;
-    let StdioProcess { child, stdin, stdout, stderr, mut family } =
-        started.map_err(|cause| format!("`{}` didn't start: {cause}.", launch.settings.command))?;
-    prove_if(spec.fence.as_ref(), enclosure.as_mut(), &mut family).await.map_err(|fault| fault.to_string())?;
+    let StdioProcess { child, stdin, stdout, stderr, mut family } = started.map_err(|cause| {
+        phrase!(
+            agent_program_not_started,
+            "`{command}` didn't start: {cause}.",
+            command = launch.settings.command,
+            cause
+        )
+    })?;
+    prove_if(spec.fence.as_ref(), enclosure.as_mut(), &mut family).await.map_err(|fault| fault.to_phrase())?;
     Ok((child, AgentProcess { peer: Peer::new(stdout, stdin).traced(trace), stderr, family, _enclosure: enclosure }))
 }
 
@@ -165,5 +184,5 @@ async fn close(mut driver: Driver<'_>, child: &mut Child) -> (Option<ExitStatus>
     let status = timeout(GRACE, ending).await.ok().flatten();
     driver.process.family.end().await;
     let _ = timeout(DRAIN_TIMEOUT, driver.drain()).await;
-    (status, driver.process.stderr.last_quote().await)
+    (status, driver.process.stderr.last_text().await)
 }

@@ -7,6 +7,7 @@ use agent_client_protocol_schema::v1::McpServer;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
+use crate::base::phrase::{Phrase, phrase};
 use crate::model::event::{Abilities, Notice, NoticeCode};
 use crate::process::{Mask, looks_like_a_key, names_a_key};
 
@@ -48,11 +49,13 @@ impl GatewayRoute {
 
 impl SessionServers {
     /// Validates a client's list. The error gives only the index of a bad entry, which may hold secrets.
-    pub fn new(list: Vec<Value>) -> Result<Self, String> {
+    pub fn new(list: Vec<Value>) -> Result<Self, Phrase> {
         match list.iter().position(|server| McpServer::deserialize(server).is_err()) {
-            Some(at) => Err(format!(
-                "`mcpServers[{at}]` is no MCP server. It needs `name`, `command`, `args` and `env`; or `type`, `name`, \
-                 `url` and `headers`."
+            Some(at) => Err(phrase!(
+                not_an_mcp_server,
+                "`mcpServers[{at}]` is no MCP server. It needs `name`, `command`, `args` and `env`; or `type`, \
+                 `name`, `url` and `headers`.",
+                at
             )),
             None => Ok(Self { given: list.into(), ..Self::default() }),
         }
@@ -98,8 +101,11 @@ impl SessionServers {
             });
         taken.extend(self.routes.iter().map(|route| route.entry(agent, own_program)));
         let names: Vec<_> = left.iter().filter_map(|server| server["name"].as_str()).collect();
-        let message =
-            format!("The agent can't reach an MCP server by such a URL, so it runs without: {}.", names.join(", "));
+        let message = phrase!(
+            url_servers_skipped,
+            "The agent can't reach an MCP server by such a URL, so it runs without: {names}.",
+            names = names.join(", ")
+        );
         (taken, (!left.is_empty()).then(|| NoticeCode::ServersSkipped.saying(message)))
     }
 

@@ -8,6 +8,7 @@ use tokio::time::Instant;
 
 use super::RunReport;
 use super::driver::Driver;
+use crate::base::phrase::{Phrase, phrase};
 use crate::model::event::{NoticeCode, Prompt, stop};
 use crate::model::update::Update;
 use crate::rpc::wire::{Response, RpcError};
@@ -132,8 +133,11 @@ impl Driver<'_> {
         for (_, prompt_id) in self.steering.unanswered.drain() {
             self.steering.unheeded.retain(|(id, _)| *id != prompt_id);
             self.channels.report(RunReport::Steered { prompt_id, has_joined: true });
-            let message = "The agent didn't say whether it read the message that was added to its turn. If it didn't, send \
-                           that again.";
+            let message = phrase!(
+                steer_unconfirmed,
+                "The agent didn't say whether it read the message that was added to its turn. If it didn't, send that \
+                 again."
+            );
             self.channels.report(RunReport::Notice(NoticeCode::AgentNotice.saying(message)));
         }
         self.release_end();
@@ -163,8 +167,11 @@ impl Driver<'_> {
     }
 
     fn report_refused_message(&mut self, error: &RpcError) {
-        let message =
-            format!("The agent refused the message that was added to its turn. Send it again. It said: {error}");
+        let message = phrase!(
+            steer_refused,
+            "The agent refused the message that was added to its turn. Send it again. It said: {error}",
+            error = Phrase::of(error)
+        );
         self.channels.report(RunReport::Notice(NoticeCode::AgentNotice.saying(message)));
     }
 }

@@ -3,6 +3,7 @@
 pub mod daemon_log;
 pub mod limits;
 pub mod paths;
+pub mod phrase;
 pub mod random;
 pub mod refusal;
 pub mod text;

@@ -3,12 +3,15 @@
 
 use std::path::Path;
 
+use crate::base::phrase::phrase;
 use crate::base::refusal::{Code, Fault, Refusal};
 
 /// Splits a line as a shell would, with the user's home in place of each unquoted `~` that begins a path.
 pub fn split_line(line: &str) -> Result<Vec<String>, Refusal> {
     if line.contains('\0') {
-        return Err(Code::Invalid.because("It holds a NUL, which no command can. Take that out."));
+        return Err(
+            Code::Invalid.because(phrase!(server_holds_nul, "It holds a NUL, which no command can. Take that out."))
+        );
     }
     // Each such `~` is marked by an escaped NUL. Splitting removes the backslash only where it is outside quotes.
     let marked = line.char_indices().map(|(at, letter)| {
@@ -17,7 +20,8 @@ pub fn split_line(line: &str) -> Result<Vec<String>, Refusal> {
         if begins_a_word && is_home { "\\\0".into() } else { letter.to_string() }
     });
     let words = shlex::split(&String::from_iter(marked));
-    let words = words.ok_or_else(|| Code::Invalid.because("The command has an unclosed quote."))?;
+    let words =
+        words.ok_or_else(|| Code::Invalid.because(phrase!(unclosed_quote, "The command has an unclosed quote.")))?;
     let home = std::env::home_dir().map_or("~".into(), |home| home.to_string_lossy().into_owned());
     Ok(words.iter().map(|word| word.replace("\\\0", "~").replace('\0', &home)).collect())
 }
@@ -52,15 +56,24 @@ pub fn relative_script<'a>(program: &str, args: &'a [String]) -> Option<&'a str>
 /// Says that `script` has to have a full path.
 pub fn script_fault(script: &str) -> Fault {
     Fault::new(
-        format!("`{script}` is a relative path, so it is missing in a session that has no such file"),
-        "Give the script's full path.",
+        phrase!(
+            script_is_relative,
+            "`{script}` is a relative path, so it is missing in a session that has no such file",
+            script
+        ),
+        phrase!(give_script_path, "Give the script's full path."),
     )
 }
 
 /// Refuses `script`, which was looked for in `folder`.
 pub fn no_such_script(script: &str, folder: &Path) -> Refusal {
     let folder = folder.display();
-    Code::Invalid.because(format!("There is no `{script}` in {folder}. Give the script's full path."))
+    Code::Invalid.because(phrase!(
+        no_such_script,
+        "There is no `{script}` in {folder}. Give the script's full path.",
+        script,
+        folder
+    ))
 }
 
 #[cfg(test)]

@@ -9,6 +9,7 @@ use toml_edit::{ArrayOfTables, Document, DocumentMut, Item, Table, TableLike, Va
 
 use super::home::lock_folder_of;
 use super::{AgentId, AgentSettings, ProjectPath, Rule, ServerName, ServerSettings, Settings, write_private};
+use crate::base::phrase::phrase;
 
 /// A section that holds a table for each name.
 struct NamedSection {
@@ -69,7 +70,14 @@ impl NamedSection {
         edit(path, section, |all| {
             ensure!(
                 !all.contains_key(name),
-                "There is already an {noun} \"{name}\". Change it with `longleash {command} edit {name}`, or run `longleash {command} remove {name}` first."
+                phrase!(
+                    entry_exists,
+                    "There is already an {noun} \"{name}\". Change it with `longleash {command} edit {name}`, or run \
+                     `longleash {command} remove {name}` first.",
+                    noun,
+                    name,
+                    command
+                )
             );
             all.insert(name, Item::Table(entry.into_iter().collect()));
             Ok(())

@@ -11,6 +11,7 @@ use toml_edit::{Array, Document, InlineTable, Item, Table, TableLike, Value};
 use super::edit::{assign, read_valid, save, with_change, without_lines_of};
 use super::home::lock_folder_of;
 use super::{AgentId, AgentSettings, ServerName, ServerSettings};
+use crate::base::phrase::phrase;
 
 /// An agent's table as it is written, without what its preset adds.
 pub fn written_agent(path: &Path, id: &AgentId) -> Result<Option<AgentSettings>> {
@@ -64,7 +65,10 @@ fn change_entry(path: &Path, section: &str, name: &str, changes: &[KeyChange]) -
     let _lock = lock_folder_of(path)?;
     let (mut text, _) = read_valid(path)?;
     let is_listed = Document::parse(text.as_str())?.get(section).is_some_and(|all| all.get(name).is_some());
-    ensure!(is_listed, "{name:?} was removed from {} meanwhile.", path.display());
+    ensure!(
+        is_listed,
+        phrase!(entry_removed_meanwhile, "{name:?} was removed from {file} meanwhile.", name, file = path.display())
+    );
     for KeyChange { within, key, .. } in changes.iter().filter(|change| change.value.is_none()) {
         let document = Document::parse(text.clone())?;
         // The keys of an inline table share a line, so they are left to `assign`.

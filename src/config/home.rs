@@ -10,6 +10,7 @@ use etcetera::BaseStrategy;
 use serde::{Deserialize, Serialize};
 use tokio::task::block_in_place;
 
+use crate::base::phrase::phrase;
 use crate::base::text::fingerprint;
 use crate::platform;
 use crate::platform::service::{self, Service};
@@ -78,7 +79,8 @@ impl Home {
     pub fn open() -> Result<Self> {
         let home = Self::find()?;
         for folder in [&home.config, &home.state] {
-            platform::create_private_folder(folder).with_context(|| format!("Can't make {}", folder.display()))?;
+            platform::create_private_folder(folder)
+                .with_context(|| phrase!(cant_make_folder, "Can't make {folder}", folder = folder.display()))?;
         }
         Ok(home)
     }
@@ -259,7 +261,7 @@ pub fn write_private(path: &Path, content: &[u8]) -> Result<()> {
         file.persist(path)?;
         Ok(())
     };
-    block_in_place(write).with_context(|| format!("Can't write {}", path.display()))
+    block_in_place(write).with_context(|| phrase!(cant_write_file, "Can't write {file}", file = path.display()))
 }
 
 /// Locks a file's folder against other threads and processes. Hold the lock from reading the file until replacing it.

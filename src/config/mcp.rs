@@ -12,6 +12,7 @@ use serde::{Deserialize, Deserializer, Serialize, de};
 
 use super::{Action, EnvValue};
 use crate::base::paths::expand_home;
+use crate::base::phrase::{Phrase, phrase};
 use crate::base::refusal::Fault;
 use crate::base::text::shell_line;
 
@@ -79,22 +80,37 @@ impl ServerSettings {
         ]);
         let is_url = |text: &str| text.starts_with("http://") || text.starts_with("https://");
         let (detail, fix) = match (self.command.as_deref().filter(|it| !it.trim().is_empty()), &self.url) {
-            (Some(_), Some(_)) => {
-                ("it has both `command`, for stdio, and `url`, for HTTP".into(), "Keep one of the two.")
+            (Some(_), Some(_)) => (
+                phrase!(command_and_url, "it has both `command`, for stdio, and `url`, for HTTP"),
+                phrase!(keep_one, "Keep one of the two."),
+            ),
+            (None, None) => (
+                phrase!(no_command_or_url, "it has neither `command` nor `url`"),
+                phrase!(give_one, "Give it one of the two."),
+            ),
+            (Some(command), _) if is_url(command) => {
+                (phrase!(command_is_url, "its `command` is a URL"), phrase!(write_as_url, "Write it as `url`."))
             }
-            (None, None) => ("it has neither `command` nor `url`".into(), "Give it one of the two."),
-            (Some(command), _) if is_url(command) => ("its `command` is a URL".into(), "Write it as `url`."),
             (Some(_), _) if !of_http.is_empty() => (
-                format!("it is started by a `command`, and has {of_http}, for a server with a `url`"),
-                "A server on stdio takes its keys in `env`.",
+                phrase!(
+                    http_setting_on_stdio,
+                    "it is started by a `command`, and has {of_http}, for a server with a `url`",
+                    of_http
+                ),
+                phrase!(keys_in_env, "A server on stdio takes its keys in `env`."),
             ),
             (Some(command), _) => return Ok(ServerTransport::Command(command)),
-            (_, Some(EnvValue::Text(url))) if !is_url(url) => {
-                ("its `url` is no http or https URL".into(), "A program goes in `command`, with its `args`.")
-            }
+            (_, Some(EnvValue::Text(url))) if !is_url(url) => (
+                phrase!(url_not_http, "its `url` is no http or https URL"),
+                phrase!(program_in_command, "A program goes in `command`, with its `args`."),
+            ),
             (_, Some(_)) if !of_stdio.is_empty() => (
-                format!("it has a `url`, and {of_stdio}, for a server that is started by a `command`"),
-                "A server on HTTP takes its keys in `headers`.",
+                phrase!(
+                    stdio_setting_on_http,
+                    "it has a `url`, and {of_stdio}, for a server that is started by a `command`",
+                    of_stdio
+                ),
+                phrase!(keys_in_headers, "A server on HTTP takes its keys in `headers`."),
             ),
             (_, Some(url)) => return Ok(ServerTransport::Url(url)),
         };
@@ -112,9 +128,13 @@ impl ServerSettings {
 
     /// Whether a process or connection that was started with these settings can be reused for `other`.
     pub fn is_reached_like(&self, other: &Self) -> bool {
-        let Self { command, args, env, cwd, url, headers, oauth, allow_private, shared, .. } = other;
-        (&self.command, &self.args, &self.env, &self.cwd, &self.shared) == (command, args, env, cwd, shared)
-            && (&self.url, &self.headers, &self.oauth, &self.allow_private) == (url, headers, oauth, allow_private)
+        self.how_reached() == other.how_reached()
+    }
+
+    /// The settings that a process or a connection is started with, as opposed to the rules for its use.
+    pub fn how_reached(&self) -> impl PartialEq + Serialize {
+        let Self { command, args, env, cwd, url, headers, oauth, allow_private, shared, .. } = self;
+        (command, args, env, cwd, url, headers, oauth, allow_private, shared)
     }
 
     /// The settings that list Longleash's own bridge as a server.
@@ -197,14 +217,18 @@ fn folders<'de, D: Deserializer<'de>>(from: D) -> Result<Vec<String>, D::Error> 
 pub struct ServerName(pub String);
 
 impl FromStr for ServerName {
-    type Err = String;
+    type Err = Phrase;
 
-    fn from_str(name: &str) -> Result<Self, String> {
+    fn from_str(name: &str) -> Result<Self, Phrase> {
         let fits = name.starts_with(|c: char| c.is_ascii_alphanumeric())
             && name.len() <= 64
             && name.chars().all(|c| c.is_ascii_alphanumeric() || "-_".contains(c));
         fits.then(|| Self(name.to_owned())).ok_or_else(|| {
-            format!("{name:?} can't be an MCP server's name. Use up to 64 ASCII letters, digits, `-` and `_`.")
+            phrase!(
+                bad_server_name,
+                "{name:?} can't be an MCP server's name. Use up to 64 ASCII letters, digits, `-` and `_`.",
+                name
+            )
         })
     }
 }
@@ -231,12 +255,18 @@ impl ToolPattern {
 }
 
 impl TryFrom<String> for ToolPattern {
-    type Error = String;
+    type Error = Phrase;
 
-    fn try_from(text: String) -> Result<Self, String> {
+    fn try_from(text: String) -> Result<Self, Phrase> {
         let glob = GlobBuilder::new(&text).case_insensitive(true).build();
-        glob.map(|glob| Self(glob.compile_matcher()))
-            .map_err(|error| format!("{text:?} is no pattern of tool names: {}", error.kind()))
+        glob.map(|glob| Self(glob.compile_matcher())).map_err(|error| {
+            phrase!(
+                bad_tool_pattern,
+                "{text:?} is no pattern of tool names: {cause}",
+                text,
+                cause = Phrase::of(error.kind())
+            )
+        })
     }
 }
 

@@ -41,6 +41,7 @@ pub use secrets::{SecretLocation, Secrets};
 pub use settings::{AgentId, Limits, Listen, PublicUrl, Settings, TunnelKind, check_tunnel_name};
 use tokio::sync::watch;
 
+use crate::base::phrase::{Phrase, ToPhrase, phrase};
 use crate::platform::FileStamp;
 
 /// `config.toml` as a running daemon sees it. It is checked at each use, so an edit needs no watcher and no restart.
@@ -55,7 +56,7 @@ struct LastRead {
     /// The text that `good` was parsed from.
     text: String,
     good: Arc<Settings>,
-    error: Option<String>,
+    error: Option<Phrase>,
     /// The file's stamp, taken before `text` was last read so that no edit is missed.
     stamp: Option<FileStamp>,
 }
@@ -74,7 +75,7 @@ impl Config {
     }
 
     /// Why the file can't be read or parsed, if it can't.
-    pub fn error(&self) -> Option<String> {
+    pub fn error(&self) -> Option<Phrase> {
         self.refresh().1
     }
 
@@ -82,7 +83,7 @@ impl Config {
         &self.path
     }
 
-    fn refresh(&self) -> (Arc<Settings>, Option<String>) {
+    fn refresh(&self) -> (Arc<Settings>, Option<Phrase>) {
         let mut last = self.last.lock();
         let stamp = FileStamp::of(&self.path);
         if stamp.is_some() && stamp == last.stamp {
@@ -96,7 +97,7 @@ impl Config {
             }
             Ok(())
         });
-        let error = reread.err().map(|error| format!("{error:#}"));
+        let error = reread.err().map(|error| error.to_phrase());
         if let Some(new) = error.as_ref().filter(|_| error != last.error) {
             crate::base::daemon_log::log(format_args!("{new}\nThe last good settings stay in force."));
         }
@@ -110,6 +111,8 @@ impl Config {
 fn read(path: &Path) -> Result<String> {
     match fs::read_to_string(path) {
         Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(String::new()),
-        other => other.with_context(|| format!("Can't read {} as UTF-8 text", path.display())),
+        other => {
+            other.with_context(|| phrase!(not_utf8_file, "Can't read {file} as UTF-8 text", file = path.display()))
+        }
     }
 }

@@ -8,6 +8,7 @@ use utoipa::ToSchema;
 use super::ProjectSettings;
 use crate::base::limits::{OPENED_PATH_BYTES, OPENINGS};
 use crate::base::paths::{expand_home, real_path};
+use crate::base::phrase::{Phrase, phrase};
 use crate::base::text::clip;
 use crate::platform::is_home_or_above;
 
@@ -34,29 +35,43 @@ impl Openings {
     }
 
     /// Checks the paths of `read` or of `write`. They need not exist, as people share the file between computers.
-    pub fn check_paths(paths: &[String]) -> Result<(), String> {
+    pub fn check_paths(paths: &[String]) -> Result<(), Phrase> {
         if paths.len() > OPENINGS {
-            return Err(format!("`read` and `write` are at most {OPENINGS} paths each. Open a folder above them"));
+            return Err(phrase!(
+                too_many_openings,
+                "`read` and `write` are at most {openings} paths each. Open a folder above them",
+                openings = OPENINGS
+            ));
         }
         paths.iter().try_for_each(|path| {
             let full = expand_home(path);
             let fix = if path.len() > OPENED_PATH_BYTES || path.contains(char::is_control) {
-                "Give one line of at most 1 KiB"
+                phrase!(opening_is_one_line, "Give one line of at most 1 KiB")
             } else if !full.is_absolute() || Path::new(path).components().any(|part| part == Component::ParentDir) {
-                "Start it with / or ~/, and leave out `..`"
+                phrase!(opening_is_absolute, "Start it with / or ~/, and leave out `..`")
             } else if is_home_or_above(&real_path(&full).unwrap_or(full)) {
-                "It holds your whole home folder, with your keys and logins. Name a folder inside it"
+                phrase!(
+                    opening_holds_home,
+                    "It holds your whole home folder, with your keys and logins. Name a folder inside it"
+                )
             } else {
                 return Ok(());
             };
-            Err(format!("{:?} can't be opened to a long leash. {fix}", clip(path, 100)))
+            Err(phrase!(
+                cant_open_to_fence,
+                "{path:?} can't be opened to a long leash. {fix}",
+                path = clip(path, 100),
+                fix
+            ))
         })
     }
 
-    pub fn check_ports(ports: &[u16]) -> Result<(), String> {
+    pub fn check_ports(ports: &[u16]) -> Result<(), Phrase> {
         match ports.len() <= OPENINGS && !ports.contains(&0) {
             true => Ok(()),
-            false => Err(format!("`ports` is at most {OPENINGS} numbers from 1 to 65535")),
+            false => {
+                Err(phrase!(bad_ports, "`ports` is at most {openings} numbers from 1 to 65535", openings = OPENINGS))
+            }
         }
     }
 }

@@ -8,6 +8,7 @@ use serde::{Deserialize, Deserializer, Serialize, de};
 use utoipa::ToSchema;
 
 use crate::base::paths::expand_home;
+use crate::base::phrase::{Phrase, phrase};
 use crate::base::text::word;
 
 /// The longest text of a rule's field.
@@ -140,47 +141,72 @@ impl Rule {
     }
 
     /// Rejects a rule that could never match, or that would match something other than its author expects.
-    pub fn check(&self) -> Result<(), String> {
+    pub fn check(&self) -> Result<(), Phrase> {
         let targets = [&self.command, &self.path, &self.host, &self.tool];
         let texts: Vec<_> = targets.into_iter().chain([&self.agent, &self.project]).flatten().collect();
         let (command, path, allows) = (self.command.as_deref(), self.path.as_deref(), self.action == Action::Allow);
         let problem = if texts.is_empty() && self.kind.is_none() {
-            "a rule needs one of `kind`, `command`, `path`, `host`, `tool`, `agent` and `project`"
+            phrase!(
+                rule_is_empty,
+                "a rule needs one of `kind`, `command`, `path`, `host`, `tool`, `agent` and `project`"
+            )
         } else if texts.iter().any(|text| text.trim().is_empty() || text.chars().count() > FIELD_CHARS) {
-            "each text of a rule has 1 to 1,000 characters"
+            phrase!(rule_text_length, "each text of a rule has 1 to 1,000 characters")
         } else if command.is_some_and(|text| text.contains(|c: char| c.is_whitespace() && !c.is_ascii())) {
-            "`command` holds a no-break space or the like, which a shell doesn't take for a space. Type a plain one"
+            phrase!(
+                rule_odd_space,
+                "`command` holds a no-break space or the like, which a shell doesn't take for a space. Type a plain \
+                 one"
+            )
         } else if path.is_some_and(|path| path.trim_end_matches('/') == ".") {
-            "for the whole folder, `path` is \"**\""
+            phrase!(rule_whole_folder, "for the whole folder, `path` is \"**\"")
         } else if targets.into_iter().flatten().count() > 1 {
-            "a rule has only one of `command`, `path`, `host` and `tool`. Write a rule for each"
+            phrase!(
+                rule_has_one_subject,
+                "a rule has only one of `command`, `path`, `host` and `tool`. Write a rule for each"
+            )
         } else if command.is_some() && self.kind.is_some_and(|kind| kind != Kind::Execute) {
-            "a rule with a `command` is of kind \"execute\""
+            phrase!(rule_command_kind, "a rule with a `command` is of kind \"execute\"")
         } else if command.is_some_and(|command| !is_leading_words(command)) {
-            "`command` is the leading words of one command, such as \"cargo test\". It already covers any that follow, \
-             so it takes no `*`, and no shell syntax but quotes"
+            phrase!(
+                rule_command_words,
+                "`command` is the leading words of one command, such as \"cargo test\". It already covers any that \
+                 follow, so it takes no `*`, and no shell syntax but quotes"
+            )
         } else if self.host.as_deref().is_some_and(|host| !is_host(host)) {
-            "`host` is a name such as \"docs.rs\" or \"*.github.com\", with no scheme, port or path. It can also be an \
-             address such as \"10.0.0.5\" or \"[fd00::5]\", or \"@registries\""
+            phrase!(
+                rule_bad_host,
+                "`host` is a name such as \"docs.rs\" or \"*.github.com\", with no scheme, port or path. It can also \
+                 be an address such as \"10.0.0.5\" or \"[fd00::5]\", or \"@registries\""
+            )
         } else if self.tool.as_deref().is_some_and(|tool| !is_tool(tool)) {
-            "`tool` is \"web_search\", or an MCP server and its tool, such as \"github/get_issue\" or \"github/*\""
+            phrase!(
+                rule_bad_tool,
+                "`tool` is \"web_search\", or an MCP server and its tool, such as \"github/get_issue\" or \"github/*\""
+            )
         } else if self.tool.is_some() && self.kind.is_some() {
-            "a rule with a `tool` has no `kind`"
+            phrase!(rule_tool_has_no_kind, "a rule with a `tool` has no `kind`")
         } else if self.project_folder().is_some_and(|folder| !folder.is_absolute()) {
-            "`project` is a folder's full path. It may begin with ~/"
+            phrase!(rule_bad_project, "`project` is a folder's full path. It may begin with ~/")
         } else if path.is_some_and(|path| path.split('/').any(|part| part == "..")) {
-            "`path` can't hold `..`"
+            phrase!(rule_path_goes_up, "`path` can't hold `..`")
         } else if allows && path.is_some_and(|path| path.starts_with(['/', '~'])) {
-            "an allowed `path` is relative to the session's folder, such as \"docs/**\": nothing outside it is allowed"
+            phrase!(
+                rule_path_is_relative,
+                "an allowed `path` is relative to the session's folder, such as \"docs/**\": nothing outside it is \
+                 allowed"
+            )
         } else if allows && path.is_some() && self.kind.is_some_and(|it| !it.is_about_files()) {
-            "a `path` allows only the kinds read, search, edit, move and delete"
+            phrase!(rule_path_kinds, "a `path` allows only the kinds read, search, edit, move and delete")
         } else if allows && self.host.is_some() && self.kind.is_some_and(|it| it != Kind::Fetch) {
-            "a `host` allows only the kind fetch"
+            phrase!(rule_host_kind, "a `host` allows only the kind fetch")
         } else {
             let glob = self.glob().transpose();
-            return glob.map(drop).map_err(|error| format!("`path` is no pattern: {}", error.kind()));
+            return glob.map(drop).map_err(|error| {
+                phrase!(rule_bad_pattern, "`path` is no pattern: {cause}", cause = Phrase::of(error.kind()))
+            });
         };
-        Err(problem.into())
+        Err(problem)
     }
 
     pub fn words(&self) -> Option<Vec<String>> {

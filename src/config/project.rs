@@ -9,6 +9,7 @@ use serde::{Deserialize, Deserializer, de};
 use super::Settings;
 use crate::base::limits::{COPY_PATTERNS, PROJECT_TEXT_BYTES};
 use crate::base::paths::{composed, expand_home, real_path};
+use crate::base::phrase::{Phrase, phrase};
 use crate::base::text::clip;
 
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
@@ -42,31 +43,47 @@ impl ProjectSettings {
     }
 
     /// Checks a `setup` or a `check`. A blank one is none.
-    pub fn parse_command(line: &str) -> Result<Option<String>, String> {
+    pub fn parse_command(line: &str) -> Result<Option<String>, Phrase> {
         if line.len() > PROJECT_TEXT_BYTES || line.contains('\0') {
             let most = PROJECT_TEXT_BYTES >> 10;
-            return Err(format!("a command is at most {most} KiB of text, with no NUL. Put a longer one in a script"));
+            return Err(phrase!(
+                project_command_length,
+                "a command is at most {most} KiB of text, with no NUL. Put a longer one in a script",
+                most
+            ));
         }
         // A shell would take the carriage returns of a file from Windows for part of a word.
         Ok(Some(line.trim().replace("\r\n", "\n")).filter(|line| !line.is_empty()))
     }
 
     /// Checks the patterns of `copy`. One that leads out of the project could never match, so it is an error.
-    pub fn check_patterns(patterns: &[String]) -> Result<(), String> {
+    pub fn check_patterns(patterns: &[String]) -> Result<(), Phrase> {
         if patterns.len() > COPY_PATTERNS || patterns.iter().map(String::len).sum::<usize>() > PROJECT_TEXT_BYTES {
             let most = PROJECT_TEXT_BYTES >> 10;
-            return Err(format!("`copy` is at most {COPY_PATTERNS} patterns and {most} KiB. Use .worktreeinclude"));
+            return Err(phrase!(
+                too_many_copy_patterns,
+                "`copy` is at most {copy_patterns} patterns and {most} KiB. Use .worktreeinclude",
+                copy_patterns = COPY_PATTERNS,
+                most
+            ));
         }
         patterns.iter().try_for_each(|pattern| {
             let fix = match pattern {
-                _ if pattern.trim().is_empty() || pattern.contains(char::is_control) => "Give one line of text",
-                _ if pattern.starts_with("~/") || pattern.split('/').any(|part| part == "..") => {
-                    "Only files inside the project are copied"
+                _ if pattern.trim().is_empty() || pattern.contains(char::is_control) => {
+                    phrase!(copy_is_one_line, "Give one line of text")
                 }
-                _ if pattern.starts_with("./") => "Leave out the first dot, as in .gitignore",
+                _ if pattern.starts_with("~/") || pattern.split('/').any(|part| part == "..") => {
+                    phrase!(copy_is_inside, "Only files inside the project are copied")
+                }
+                _ if pattern.starts_with("./") => phrase!(copy_has_no_dot, "Leave out the first dot, as in .gitignore"),
                 _ => return Ok(()),
             };
-            Err(format!("{:?} in `copy` can match no file. {fix}", clip(pattern, 100)))
+            Err(phrase!(
+                copy_matches_nothing,
+                "{pattern:?} in `copy` can match no file. {fix}",
+                pattern = clip(pattern, 100),
+                fix
+            ))
         })
     }
 }
@@ -115,12 +132,16 @@ impl ProjectPath {
 }
 
 impl FromStr for ProjectPath {
-    type Err = String;
+    type Err = Phrase;
 
-    fn from_str(path: &str) -> Result<Self, String> {
+    fn from_str(path: &str) -> Result<Self, Phrase> {
         let is_path = (path.starts_with('/') || Path::new(path).starts_with("~")) && !path.contains('\0');
         is_path.then(|| Self(path.into())).ok_or_else(|| {
-            format!("{:?} is no project's path. Start it with / or ~/, as in \"~/code/app\"", clip(path, 100))
+            phrase!(
+                bad_project_path,
+                "{path:?} is no project's path. Start it with / or ~/, as in \"~/code/app\"",
+                path = clip(path, 100)
+            )
         })
     }
 }

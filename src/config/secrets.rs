@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use super::home::lock_folder_of;
 use super::{Home, write_private};
+use crate::base::phrase::phrase;
 
 const SERVICE: &str = "longleash";
 
@@ -63,7 +64,7 @@ impl Secrets {
             Some(StoredSecret::File(value)) => Ok(Some(value)),
             Some(StoredSecret::Keychain) => match Entry::new(SERVICE, name).and_then(|entry| entry.get_password()) {
                 Err(keyring::Error::NoEntry) => Ok(None),
-                found => found.map(Some).context("the keychain doesn't answer, or is locked"),
+                found => found.map(Some).context(phrase!(keychain_silent, "the keychain doesn't answer, or is locked")),
             },
         }
     }
@@ -78,15 +79,14 @@ impl Secrets {
     }
 
     pub fn remove(&self, name: &str) -> Result<()> {
-        let stored = self
-            .read()?
-            .remove(name)
-            .with_context(|| format!("There is no secret {name:?}. `longleash secret list` lists them."))?;
+        let stored = self.read()?.remove(name).with_context(|| {
+            phrase!(no_such_secret, "There is no secret {name:?}. `longleash secret list` lists them.", name)
+        })?;
         if let StoredSecret::Keychain = stored {
             let deleted = Entry::new(SERVICE, name).and_then(|entry| entry.delete_credential());
             ensure!(
                 matches!(deleted, Ok(()) | Err(keyring::Error::NoEntry)),
-                "The keychain doesn't answer, or is locked."
+                phrase!(keychain_locked, "The keychain doesn't answer, or is locked.")
             );
         }
         self.record(name, None)
@@ -118,8 +118,14 @@ impl Secrets {
     fn read(&self) -> Result<BTreeMap<String, StoredSecret>> {
         let text = super::read(&self.file)?;
         // The parser's message is left out because it could quote a secret.
-        let damaged =
-            |error: serde_json::Error| anyhow::anyhow!("{} is damaged at line {}", self.file.display(), error.line());
+        let damaged = |error: serde_json::Error| {
+            anyhow::anyhow!(phrase!(
+                file_damaged_at,
+                "{file} is damaged at line {line}",
+                file = self.file.display(),
+                line = error.line()
+            ))
+        };
         if text.is_empty() { Ok(BTreeMap::new()) } else { serde_json::from_str(&text).map_err(damaged) }
     }
 }

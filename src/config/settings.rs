@@ -16,6 +16,7 @@ use super::{
     ConfiguredAgent, Policy, ProjectPath, ProjectSettings, PushSettings, RelayDomain, RelaySettings, ServerName,
     ServerSettings, WebhookSettings,
 };
+use crate::base::phrase::{Phrase, phrase};
 
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields, expecting = "a table")]
@@ -117,33 +118,42 @@ impl Settings {
         toml::from_str(text).map_err(|error| {
             let before = &text.as_bytes()[..error.span().map_or(0, |span| span.start).min(text.len())];
             let line = 1 + memchr::memchr_iter(b'\n', before).count();
-            anyhow!("{}, line {line}: {}", path.display(), with_nearest_key(&without_value(error.message())))
+            anyhow!(phrase!(
+                error_at_line,
+                "{file}, line {line}: {cause}",
+                file = path.display(),
+                line,
+                cause = in_plain_words(error.message())
+            ))
         })
     }
 }
 
+/// Rewords two of serde's messages, and leaves the others as they are.
+fn in_plain_words(message: &str) -> Phrase {
+    without_value(message).or_else(|| with_nearest_key(message)).unwrap_or_else(|| Phrase::verbatim(message))
+}
+
 /// Removes the value, which may be a secret, from serde's `invalid type: string "a", expected a map`.
-fn without_value(message: &str) -> String {
-    match (message.starts_with("invalid type: string"), message.rsplit_once(", expected ")) {
-        (true, Some((_, expected))) => format!("found text, expected {expected}"),
-        _ => message.to_owned(),
-    }
+fn without_value(message: &str) -> Option<Phrase> {
+    let (_, expected) = message.rsplit_once(", expected ").filter(|_| message.starts_with("invalid type: string"))?;
+    Some(phrase!(found_text, "found text, expected {expected}", expected))
 }
 
 /// Rewrites serde's "unknown field `a`, expected one of `b`, `c`" to suggest the most similar key.
-fn with_nearest_key(message: &str) -> String {
+fn with_nearest_key(message: &str) -> Option<Phrase> {
     let mut quoted = message.split('`').skip(1).step_by(2);
-    let (true, Some(unknown)) = (message.starts_with("unknown field"), quoted.next()) else {
-        return message.to_owned();
-    };
+    let unknown = quoted.next().filter(|_| message.starts_with("unknown field"))?;
     let known: Vec<_> = quoted.collect();
     let likeness = |key: &str| strsim::jaro_winkler(key, unknown);
-    match known.iter().max_by(|a, b| likeness(a).total_cmp(&likeness(b))) {
-        Some(nearest) => {
-            format!("unknown key `{unknown}`. Did you mean `{nearest}`? Known here: {}.", known.join(", "))
-        }
-        None => message.to_owned(),
-    }
+    let nearest = known.iter().max_by(|a, b| likeness(a).total_cmp(&likeness(b)))?;
+    Some(phrase!(
+        unknown_key,
+        "unknown key `{unknown}`. Did you mean `{nearest}`? Known here: {known}.",
+        unknown,
+        nearest,
+        known = known.join(", ")
+    ))
 }
 
 pub fn check_tunnel_name(name: Option<&str>, has_url: bool) -> Result<(), &'static str> {
@@ -191,14 +201,15 @@ deserialize_by_parsing!(AgentId, Listen, ProjectPath, PublicUrl, RelayDomain, Se
 pub struct AgentId(pub String);
 
 impl FromStr for AgentId {
-    type Err = String;
+    type Err = Phrase;
 
-    fn from_str(id: &str) -> Result<Self, String> {
+    fn from_str(id: &str) -> Result<Self, Phrase> {
         let fits = id.starts_with(char::is_alphanumeric)
             && id.chars().count() <= 64
             && id.chars().all(|c| c.is_alphanumeric() || "-_.".contains(c));
-        fits.then(|| Self(id.to_owned()))
-            .ok_or_else(|| format!("{id:?} can't be an agent's id. Use up to 64 letters, digits, `-`, `_` and `.`."))
+        fits.then(|| Self(id.to_owned())).ok_or_else(|| {
+            phrase!(bad_agent_id, "{id:?} can't be an agent's id. Use up to 64 letters, digits, `-`, `_` and `.`.", id)
+        })
     }
 }
 

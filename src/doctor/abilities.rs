@@ -4,14 +4,18 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use utoipa::ToSchema;
 
+use crate::base::phrase::{Phrase, Wording, phrase};
 use crate::config::AgentSettings;
 use crate::model::event::SessionOption;
 
 #[derive(Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
 pub struct Ability {
     pub id: AbilityId,
     pub has: bool,
     pub detail: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub detail_wording: Option<Wording>,
 }
 
 #[derive(Clone, Copy, Serialize, Deserialize, ToSchema)]
@@ -30,21 +34,30 @@ pub enum AbilityId {
 pub fn of(hello: &Value, options: Option<&[SessionOption]>, settings: &AgentSettings) -> Vec<Ability> {
     let can = crate::agent::capabilities_in(hello);
     let mut abilities = Vec::new();
-    let mut add = |id, has, with: &str, without: &str| {
-        abilities.push(Ability { id, has, detail: if has { with } else { without }.into() });
+    let mut add = |id, has, with: Phrase, without: Phrase| {
+        let detail = if has { with } else { without };
+        abilities.push(Ability { id, has, detail_wording: detail.wording(), detail: detail.into() });
     };
 
     let without = match can.load_session {
-        true => "It wakes by loading its history, which takes longer.",
-        false => "It forgets the conversation whenever it sleeps, is stopped, or the daemon restarts.",
+        true => phrase!(wakes_by_loading, "It wakes by loading its history, which takes longer."),
+        false => phrase!(
+            forgets_on_sleep,
+            "It forgets the conversation whenever it sleeps, is stopped, or the daemon restarts."
+        ),
     };
-    add(AbilityId::Resume, can.session_capabilities.resume.is_some(), "It wakes with its conversation.", without);
+    add(
+        AbilityId::Resume,
+        can.session_capabilities.resume.is_some(),
+        phrase!(wakes_with_conversation, "It wakes with its conversation."),
+        without,
+    );
 
-    let without = "A session begun in its own terminal can't show its history here.";
-    add(AbilityId::Load, can.load_session, "It can replay a conversation.", without);
+    let without = phrase!(cant_load, "A session begun in its own terminal can't show its history here.");
+    add(AbilityId::Load, can.load_session, phrase!(can_load, "It can replay a conversation."), without);
 
-    let with = "Sessions begun in its own terminal can be continued here.";
-    let without = "Sessions begun in its own terminal can't be listed here.";
+    let with = phrase!(can_list, "Sessions begun in its own terminal can be continued here.");
+    let without = phrase!(cant_list, "Sessions begun in its own terminal can't be listed here.");
     add(
         AbilityId::List,
         can.session_capabilities.list.is_some() || settings.interface_program() == Some("gemini"),
@@ -52,21 +65,34 @@ pub fn of(hello: &Value, options: Option<&[SessionOption]>, settings: &AgentSett
         without,
     );
 
-    let without = "A prompt with an image is refused.";
-    add(AbilityId::Images, can.prompt_capabilities.image, "A prompt may hold images.", without);
+    let without = phrase!(refuses_images, "A prompt with an image is refused.");
+    add(AbilityId::Images, can.prompt_capabilities.image, phrase!(takes_images, "A prompt may hold images."), without);
 
-    let without = "It reaches only MCP servers that it can start as commands.";
-    add(AbilityId::McpHttp, can.mcp_capabilities.http, "It reaches MCP servers by URL.", without);
+    let without = phrase!(only_stdio_servers, "It reaches only MCP servers that it can start as commands.");
+    add(
+        AbilityId::McpHttp,
+        can.mcp_capabilities.http,
+        phrase!(takes_http_servers, "It reaches MCP servers by URL."),
+        without,
+    );
 
     if let Some(options) = options {
         let mode = options.iter().find(|option| option.is_mode());
         let values: Vec<_> = mode.iter().flat_map(|mode| &mode.choices).map(|choice| choice.value.as_str()).collect();
         let asking = match &settings.asking_modes {
-            Some(modes) => format!("It asks in: {}.", modes.join(", ")),
-            None => "If it asks before it acts in only some, `mode` in its settings should name one.".into(),
+            Some(modes) => phrase!(asks_in_modes, "It asks in: {modes}.", modes = modes.join(", ")),
+            None => phrase!(
+                name_an_asking_mode,
+                "If it asks before it acts in only some, `mode` in its settings should name one."
+            ),
         };
-        let with = format!("{}. {asking}", values.join(", "));
-        add(AbilityId::Modes, mode.is_some(), &with, "Whether it asks before it acts is up to its own settings.");
+        let with = Phrase::verbatim(values.join(", ")) + ". " + asking;
+        add(
+            AbilityId::Modes,
+            mode.is_some(),
+            with,
+            phrase!(has_no_modes, "Whether it asks before it acts is up to its own settings."),
+        );
     }
     abilities
 }

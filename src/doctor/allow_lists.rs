@@ -8,6 +8,7 @@ use serde_json::Value;
 
 use super::{Check, CheckId};
 use crate::base::limits::MIB;
+use crate::base::phrase::{Phrase, phrase};
 use crate::base::refusal::Fault;
 use crate::base::text::clip;
 use crate::process::Launch;
@@ -16,7 +17,7 @@ const MAX_QUOTED: usize = 5;
 
 pub fn check(launch: &Launch) -> Check {
     let Some(lists) = &launch.settings.allow_lists else {
-        return CheckId::AllowLists.skip("unknown, as no `allow_lists` are set");
+        return CheckId::AllowLists.skip(phrase!(no_allow_lists, "unknown, as no `allow_lists` are set"));
     };
     let mut found = Vec::new();
     for list in lists {
@@ -27,21 +28,30 @@ pub fn check(launch: &Launch) -> Check {
             let entries = allowed(text.trim_start_matches('\u{feff}'), keys);
             let quoted: Vec<_> = entries.iter().take(MAX_QUOTED).map(|entry| clip(entry, 100)).collect();
             let more = if entries.len() > MAX_QUOTED {
-                format!(", and {} more", entries.len() - MAX_QUOTED)
+                phrase!(and_more, ", and {count} more", count = entries.len() - MAX_QUOTED)
             } else {
-                String::new()
+                Phrase::default()
             };
-            let line = format!("{} allows: {}{more}", file.display(), quoted.join(", "));
+            let line = phrase!(
+                file_allows,
+                "{file} allows: {entries}{more}",
+                file = file.display(),
+                entries = quoted.join(", "),
+                more
+            );
             found.extend((!entries.is_empty() && !found.contains(&line)).then_some(line));
         }
     }
     if found.is_empty() {
-        return CheckId::AllowLists.pass("its own settings allow nothing unasked");
+        return CheckId::AllowLists.pass(phrase!(allows_nothing, "its own settings allow nothing unasked"));
     }
     CheckId::AllowLists.warn(Fault::new(
-        found.join("\n"),
-        "The agent doesn't ask about these, so no rule of Longleash's sees them. Take them out of its settings, and add \
-         those that you want with `longleash policy add`.",
+        Phrase::join(found, "\n"),
+        phrase!(
+            move_allow_lists,
+            "The agent doesn't ask about these, so no rule of Longleash's sees them. Take them out of its settings, \
+             and add those that you want with `longleash policy add`."
+        ),
     ))
 }
 

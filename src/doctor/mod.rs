@@ -2,23 +2,24 @@
 
 mod abilities;
 mod allow_lists;
+mod finding;
 pub mod servers;
 mod setup;
 mod start;
 
 pub use abilities::Ability;
+use finding::Finding;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use crate::agent::RunSpec;
+use crate::base::phrase::{Phrase, phrase};
 use crate::base::refusal::{Code, Fault, Refusal};
 use crate::config::AgentSettings;
 use crate::mcp::gateway::ServerConnector;
 use crate::process::Launcher;
 use crate::session::agents::default_folder;
 use crate::session::fencing;
-
-const CANT_START: &str = "the agent can't be started";
 
 #[derive(Serialize, Deserialize, ToSchema)]
 pub struct Diagnosis {
@@ -43,10 +44,8 @@ pub enum Auth {
 pub struct Check {
     pub id: CheckId,
     pub status: CheckStatus,
-    /// What the check found, or why it was skipped.
-    pub detail: String,
-    #[schema(required)]
-    pub fix: Option<String>,
+    #[serde(flatten)]
+    pub finding: Finding,
 }
 
 #[derive(Clone, Copy, Serialize, Deserialize, ToSchema)]
@@ -83,16 +82,16 @@ impl Diagnosis {
 }
 
 impl CheckId {
-    fn pass(self, detail: impl Into<String>) -> Check {
-        Check { id: self, status: CheckStatus::Pass, detail: detail.into(), fix: None }
+    fn pass(self, detail: Phrase) -> Check {
+        Check { id: self, status: CheckStatus::Pass, finding: Finding::new(detail, None) }
     }
 
-    fn skip(self, detail: &str) -> Check {
+    fn skip(self, detail: Phrase) -> Check {
         Check { status: CheckStatus::Skip, ..self.pass(detail) }
     }
 
     fn warn(self, Fault { detail, fix }: Fault) -> Check {
-        Check { id: self, status: CheckStatus::Warn, detail, fix: Some(fix) }
+        Check { id: self, status: CheckStatus::Warn, finding: Finding::new(detail, Some(fix)) }
     }
 
     fn fail(self, fault: Fault) -> Check {
@@ -119,8 +118,9 @@ pub async fn examine(
         DoctorTarget::Agent(id) => agents.spec(&id, &agents.folder(&id, &cwd, None).await.unwrap_or(cwd)).await?,
         DoctorTarget::Command(words) => {
             let first = words.split_first().filter(|(program, _)| !program.is_empty());
-            let (program, args) =
-                first.ok_or_else(|| Code::Invalid.because("`command` is empty. Name the program."))?;
+            let (program, args) = first.ok_or_else(|| {
+                Code::Invalid.because(phrase!(doctor_command_empty, "`command` is empty. Name the program."))
+            })?;
             let settings = AgentSettings { command: program.clone(), args: args.to_vec(), ..AgentSettings::default() };
             agents.spec_of("ID", settings, &cwd).await
         }
@@ -138,17 +138,16 @@ async fn diagnose(connector: &ServerConnector, spec: RunSpec) -> Diagnosis {
         true => {
             (setup::detect(&launch, spec.start_timeout).await, setup::auth(&agent, &launch, spec.start_timeout).await)
         }
-        false => (CheckId::Detect.skip(CANT_START), (Auth::Unknown, CheckId::Auth.skip(CANT_START))),
+        false => (CheckId::Detect.skip(cant_start()), (Auth::Unknown, CheckId::Auth.skip(cant_start()))),
     };
     checks.extend([detect, auth_check]);
     let servers = servers::handed(connector, &spec).await;
     let (started, abilities) = if can_start { start::examine(spec).await } else { (start::not_tried(), Vec::new()) };
     checks.extend(started);
     checks.extend([servers, allow_lists::check(&launch), fence(&connector.agents.launcher, &launch.settings).await]);
-    for check in &mut checks {
-        for words in [&mut check.detail].into_iter().chain(&mut check.fix) {
-            *words = launch.mask.text(words);
-        }
+    for Check { finding, .. } in &mut checks {
+        let mask = &launch.mask;
+        *finding = Finding::new(mask.phrase(&finding.detail()), finding.fix().map(|fix| mask.phrase(&fix)));
     }
     Diagnosis { agent, ok: checks.iter().all(|check| check.status != CheckStatus::Fail), auth, checks, abilities }
 }
@@ -156,7 +155,13 @@ async fn diagnose(connector: &ServerConnector, spec: RunSpec) -> Diagnosis {
 /// This only warns, as a short leash needs no fence.
 async fn fence(launcher: &Launcher, agent: &AgentSettings) -> Check {
     match fencing::prove(launcher, Some(agent)).await {
-        Ok(()) => CheckId::Fence.pass("it holds, so a long leash can be used"),
-        Err(Fault { detail, fix }) => CheckId::Fence.warn(Fault::new(format!("no long leash: {detail}"), fix)),
+        Ok(()) => CheckId::Fence.pass(phrase!(fence_holds, "it holds, so a long leash can be used")),
+        Err(Fault { detail, fix }) => {
+            CheckId::Fence.warn(Fault::new(phrase!(no_long_leash, "no long leash: {detail}", detail), fix))
+        }
     }
+}
+
+fn cant_start() -> Phrase {
+    phrase!(agent_cant_be_started, "the agent can't be started")
 }

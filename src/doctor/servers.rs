@@ -13,9 +13,10 @@ use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio_util::sync::CancellationToken;
 use utoipa::ToSchema;
 
-use super::{Check, CheckId, CheckStatus};
+use super::{Check, CheckId, CheckStatus, Finding};
 use crate::agent::RunSpec;
 use crate::base::limits::MIB;
+use crate::base::phrase::{Phrase, phrase};
 use crate::base::refusal::Fault;
 use crate::base::text::{clip, shell_line};
 use crate::config::command_words::script_fault;
@@ -38,9 +39,8 @@ const ACP_TIMEOUT: Duration = Duration::from_secs(10);
 pub struct ServerCheck {
     pub name: String,
     pub status: CheckStatus,
-    pub detail: String,
-    #[schema(required)]
-    pub fix: Option<String>,
+    #[serde(flatten)]
+    pub finding: Finding,
     pub needs_sign_in: bool,
     /// The size of the JSON that describes the tools that agents are shown.
     pub bytes: usize,
@@ -72,19 +72,19 @@ pub(super) async fn handed(connector: &ServerConnector, spec: &RunSpec) -> Check
     let all = connector.agents.config.current();
     let handed = all.mcp.iter().filter(|(_, server)| server.is_for(&spec.agent, Path::new(&spec.cwd)));
     if spec.settings.mcp == Some(false) {
-        return CheckId::Mcp.skip("this agent takes no MCP servers");
+        return CheckId::Mcp.skip(phrase!(takes_no_servers, "this agent takes no MCP servers"));
     }
     let scope = RuleScope { agent: &spec.agent, folder: Path::new(&spec.cwd) };
     let examined = handed
         .map(|(ServerName(name), server)| examine(connector, name, server.clone(), Some(spec.cwd.clone()), scope));
     let checks = join_all(examined).await;
     let Some(status) = checks.iter().map(|check| check.status).max() else {
-        return CheckId::Mcp.skip("no MCP server is listed for it");
+        return CheckId::Mcp.skip(phrase!(no_server_listed, "no MCP server is listed for it"));
     };
-    let details = Vec::from_iter(checks.iter().map(|check| format!("{}: {}", check.name, check.detail)));
-    let fixes =
-        Vec::from_iter(checks.iter().filter_map(|check| Some(format!("{}: {}", check.name, check.fix.as_ref()?))));
-    Check { id: CheckId::Mcp, status, detail: details.join("\n"), fix: (!fixes.is_empty()).then(|| fixes.join("\n")) }
+    let about = |check: &ServerCheck, phrase| Phrase::verbatim(&check.name) + ": " + phrase;
+    let detail = Phrase::join(checks.iter().map(|check| about(check, check.finding.detail())), "\n");
+    let fix = Phrase::join(checks.iter().filter_map(|check| Some(about(check, check.finding.fix()?))), "\n");
+    Check { id: CheckId::Mcp, status, finding: Finding::new(detail, Some(fix).filter(|fix| !fix.is_empty())) }
 }
 
 pub async fn examine(
@@ -101,11 +101,14 @@ pub async fn examine(
     let check = match check_tools(connector, &upstream, name, &settings, scope, &mut tools).await {
         Ok(check) => check,
         Err(_) if is_acp_agent(connector, name, &settings, folder.as_deref()).await => CheckId::Mcp.fail(Fault::new(
-            "it is an ACP agent, not an MCP server",
-            format!(
-                "Run `longleash mcp remove {name}`, and add it with `longleash agent add {name} -- {}`. To let agents call it, list the bridge: `{}`.",
-                settings.target(),
-                shell_line(["longleash", "mcp", "add", "agents", "--", "longleash", "mcp"])
+            phrase!(is_an_agent, "it is an ACP agent, not an MCP server"),
+            phrase!(
+                add_it_as_agent,
+                "Run `longleash mcp remove {name}`, and add it with `longleash agent add {name} -- {target}`. To let \
+                 agents call it, list the bridge: `{bridge}`.",
+                name,
+                target = settings.target(),
+                bridge = shell_line(["longleash", "mcp", "add", "agents", "--", "longleash", "mcp"])
             ),
         )),
         Err(UpstreamError::Failed(trouble)) => {
@@ -113,12 +116,14 @@ pub async fn examine(
             CheckId::Mcp.fail(trouble.fault)
         }
         Err(UpstreamError::Protocol(error)) => {
-            let detail = format!("it refused to list its tools: {}", clip(&error.message, 500));
-            CheckId::Mcp.fail(Fault::new(detail, format!("Check [mcp.{name}] in config.toml.")))
+            let detail =
+                phrase!(refused_tool_list, "it refused to list its tools: {cause}", cause = clip(&error.message, 500));
+            CheckId::Mcp
+                .fail(Fault::new(detail, phrase!(check_server_table, "Check [mcp.{name}] in config.toml.", name)))
         }
     };
-    let Check { status, detail, fix, .. } = script_check(&settings, check.status).unwrap_or(check);
-    ServerCheck { name: name.into(), status, detail, fix, needs_sign_in, bytes: cost(&tools), tools }
+    let Check { status, finding, .. } = script_check(&settings, check.status).unwrap_or(check);
+    ServerCheck { name: name.into(), status, finding, needs_sign_in, bytes: cost(&tools), tools }
 }
 
 /// A check may find a relative script in the home or in one project, and yet a session's own server would not.
@@ -164,31 +169,46 @@ async fn check_tools(
     }
     let count = |action| tools.iter().filter(|tool| tool.action == action).count();
     let (bytes, asks) = (cost(tools), tools.iter().filter(|tool| tool.in_session == Action::Ask).count());
-    let detail = format!(
-        "revision {}; {} tools ({asks} ask, {} more hidden), whose descriptions take {bytes} bytes, about {} tokens",
-        connection.info.protocol_version,
-        count(Action::Allow) + count(Action::Ask),
-        count(Action::Deny),
-        bytes / 4
+    let detail = phrase!(
+        server_summary,
+        "revision {revision}; {tools} tools ({asks} ask, {hidden} more hidden), whose descriptions take {bytes} \
+         bytes, about {tokens} tokens",
+        revision = Phrase::of(&connection.info.protocol_version),
+        tools = count(Action::Allow) + count(Action::Ask),
+        asks,
+        hidden = count(Action::Deny),
+        bytes,
+        tokens = bytes / 4
     );
     let unused_rule = settings.tools.keys().find(|pattern| !tools.iter().any(|tool| pattern.matches(&tool.name)));
-    let warn = |more: String, fix: String| CheckId::Mcp.warn(Fault::new(format!("{detail}; {more}"), fix));
+    let warn = |more: Phrase, fix| CheckId::Mcp.warn(Fault::new(detail.clone() + "; " + more, fix));
     Ok(if !changed.is_empty() {
         warn(
-            format!("changed since you accepted them: {}", changed.join(", ")),
-            format!("Run `longleash mcp accept {name}`."),
+            phrase!(tools_changed, "changed since you accepted them: {tools}", tools = changed.join(", ")),
+            phrase!(accept_tools, "Run `longleash mcp accept {name}`.", name),
         )
     } else if !malformed.is_empty() {
         warn(
-            format!("left out, as they are not valid MCP: {}", clip(&malformed.join(", "), 500)),
-            "Tell its maker.".into(),
+            phrase!(
+                tools_malformed,
+                "left out, as they are not valid MCP: {tools}",
+                tools = clip(&malformed.join(", "), 500)
+            ),
+            phrase!(tell_its_maker, "Tell its maker."),
         )
     } else if bytes > COSTLY_BYTES {
-        warn("every prompt carries them".into(), "Deny the tools that you don't use, which hides them.".into())
+        warn(
+            phrase!(descriptions_are_long, "every prompt carries them"),
+            phrase!(deny_unused_tools, "Deny the tools that you don't use, which hides them."),
+        )
     } else if let Some(pattern) = unused_rule.filter(|pattern| !pattern.as_str().contains('*')) {
         warn(
-            format!("a rule names `{}`, and no tool is called that", pattern.as_str()),
-            format!("Correct `tools` under [mcp.{name}]."),
+            phrase!(
+                rule_names_no_tool,
+                "a rule names `{pattern}`, and no tool is called that",
+                pattern = pattern.as_str()
+            ),
+            phrase!(correct_tools, "Correct `tools` under [mcp.{name}].", name),
         )
     } else {
         CheckId::Mcp.pass(detail)

@@ -13,6 +13,7 @@ use tokio_util::task::AbortOnDropHandle;
 
 use super::inside::{Answer, Orders, Probe, Program, WaysOut};
 use super::{Access, Fence, proxy};
+use crate::base::phrase::phrase;
 use crate::base::refusal::Fault;
 use crate::base::text::clip;
 use crate::platform;
@@ -121,6 +122,9 @@ impl Fence {
 }
 
 fn is_broken(cause: String) -> Fault {
-    let fix = "Check what the project opens under [projects], and which `bwrap` is on your PATH. Or use a short leash.";
-    Fault::new(format!("the fence doesn't hold: {cause}"), fix)
+    let fix = phrase!(
+        check_openings,
+        "Check what the project opens under [projects], and which `bwrap` is on your PATH. Or use a short leash."
+    );
+    Fault::new(phrase!(fence_broken, "the fence doesn't hold: {cause}", cause), fix)
 }

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use crate::base::limits::CONTEXT_BYTES;
+use crate::base::phrase::phrase;
 use crate::base::refusal::{Code, Refusal};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -17,7 +18,11 @@ impl PageContext {
     pub fn new(fields: Map<String, Value>, folder: &Path) -> Result<Option<Self>, Refusal> {
         let mut context = Value::Object(fields);
         if context.to_string().len() > CONTEXT_BYTES {
-            let message = format!("`context` is over {} KiB. Leave out some of it.", CONTEXT_BYTES >> 10);
+            let message = phrase!(
+                context_too_large,
+                "`context` is over {kib} KiB. Leave out some of it.",
+                kib = CONTEXT_BYTES >> 10
+            );
             return Err(Code::TooLarge.because(message));
         }
         let is_kept = keep_within(&mut context, folder) && context.as_object().is_some_and(|left| !left.is_empty());

@@ -14,6 +14,8 @@ use tokio_rustls::rustls::crypto::aws_lc_rs;
 use tokio_rustls::rustls::pki_types::pem::PemObject;
 use tokio_rustls::rustls::pki_types::{CertificateDer, PrivateKeyDer};
 
+use crate::base::phrase::phrase;
+
 const DAY: Duration = Duration::from_secs(24 * 60 * 60);
 /// Apple's systems refuse a certificate that is valid for more than 825 days.
 const VALID_DAYS: u32 = 820;
@@ -46,7 +48,13 @@ pub fn load(path: &Path, hosts: Vec<String>) -> Result<(TlsAcceptor, String)> {
             .with_single_cert(vec![certificate], key)?;
         anyhow::Ok((TlsAcceptor::from(Arc::new(server)), print))
     };
-    read().with_context(|| format!("Can't use {}. Delete it, and a new certificate is made", path.display()))
+    read().with_context(|| {
+        phrase!(
+            certificate_unusable,
+            "Can't use {file}. Delete it, and a new certificate is made",
+            file = path.display()
+        )
+    })
 }
 
 fn make(hosts: Vec<String>) -> Result<String> {

@@ -16,6 +16,7 @@ use tokio_rustls::TlsAcceptor;
 use tokio_util::task::AbortOnDropHandle;
 
 use super::{Address, Ingress, NewConnection, Reach, accept, certificate};
+use crate::base::phrase::phrase;
 
 /// How often the interfaces are listed again, since a laptop's addresses change with its network.
 const POLL_INTERVAL: Duration = Duration::from_secs(5);
@@ -76,7 +77,11 @@ impl Lan {
         let mut listeners =
             Listeners { port: self.port, tls, fingerprint, arrivals: self.arrivals.clone(), open: HashMap::new() };
         listeners.follow(&interfaces).with_context(|| {
-            format!("Can't serve the LAN on port {}. Set another `lan_port` under [server]", self.port)
+            phrase!(
+                lan_port_taken,
+                "Can't serve the LAN on port {port}. Set another `lan_port` under [server]",
+                port = self.port
+            )
         })?;
         self.port = listeners.port;
         let listeners = Arc::new(Mutex::new(listeners));

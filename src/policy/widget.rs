@@ -8,6 +8,7 @@ use std::path::Path;
 
 use super::places::NamedPath;
 use super::{CallView, is_among};
+use crate::base::phrase::phrase;
 use crate::base::refusal::{Code, Refusal};
 use crate::config::Kind;
 use crate::model::event::{PermissionOption, ways_to_allow_once};
@@ -43,10 +44,11 @@ impl WidgetAnswer<'_> {
     pub fn check(&self, is_harmless: bool) -> Result<(), Refusal> {
         let is_lasting = self.saves_rules || self.options.iter().any(|option| !option.kind.ends_with("_once"));
         if is_lasting || self.allows && !is_harmless {
-            return Err(Code::Forbidden.because(
-                "A widget allows only an edit of the project's source, once. Answer this in the app, on the phone, or with \
-                 `longleash approve`.",
-            ));
+            return Err(Code::Forbidden.because(phrase!(
+                widget_cant_allow,
+                "A widget allows only an edit of the project's source, once. Answer this in the app, on the phone, or \
+                 with `longleash approve`."
+            )));
         }
         Ok(())
     }
@@ -55,8 +57,11 @@ impl WidgetAnswer<'_> {
 /// An undo writes files, so a widget may undo only the files that it may edit.
 pub fn check_undo<'a>(mut paths: impl Iterator<Item = &'a String>) -> Result<(), Refusal> {
     let Some(path) = paths.find(|path| !is_ordinary(path.as_ref())) else { return Ok(()) };
-    Err(Code::Forbidden
-        .because(format!("A widget undoes only ordinary source. Leave out {path}, or undo this in the app.")))
+    Err(Code::Forbidden.because(phrase!(
+        widget_cant_undo,
+        "A widget undoes only ordinary source. Leave out {path}, or undo this in the app.",
+        path
+    )))
 }
 
 /// Whether `call` only edits ordinary source in `folder`. `verdict` is the policy's, which knows of other dangers.

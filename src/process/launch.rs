@@ -12,6 +12,7 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use super::mask::{Mask, looks_like_a_key};
 use super::{Ledger, find_program};
+use crate::base::phrase::phrase;
 use crate::base::refusal::Fault;
 use crate::config::{AgentSettings, Home, Protocol, Secrets};
 use crate::platform;
@@ -182,10 +183,13 @@ pub async fn inherited_environment() -> BTreeMap<OsString, OsString> {
 pub fn usable_folder(cwd: &str) -> Result<PathBuf, Fault> {
     let cause = match std::fs::read_dir(cwd) {
         Ok(_) if Path::new(cwd).is_absolute() => return Ok(cwd.into()),
-        Ok(_) => "is not an absolute path".into(),
-        Err(error) if error.kind() == std::io::ErrorKind::NotFound => "does not exist".into(),
-        Err(error) => format!("can't be opened: {error}"),
+        Ok(_) => phrase!(is_not_absolute, "is not an absolute path"),
+        Err(error) if error.kind() == std::io::ErrorKind::NotFound => phrase!(does_not_exist, "does not exist"),
+        Err(error) => phrase!(cant_be_opened, "can't be opened: {error}", error),
     };
-    let fix = "Pick another. If a session's folder has moved, `longleash move` points the session at its new place.";
-    Err(Fault::new(format!("the folder {cwd} {cause}"), fix))
+    let fix = phrase!(
+        pick_another_folder,
+        "Pick another. If a session's folder has moved, `longleash move` points the session at its new place."
+    );
+    Err(Fault::new(phrase!(folder_unusable, "the folder {cwd} {cause}", cwd, cause), fix))
 }

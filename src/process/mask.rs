@@ -11,6 +11,7 @@ use std::path::Path;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use crate::base::phrase::Phrase;
 use crate::base::text::json_spelling;
 
 pub const MASKED: &str = "[secret]";
@@ -161,6 +162,10 @@ impl Mask {
 
     pub fn add_doubtful(&mut self, value: &str) {
         self.doubtful.extend((value.len() >= 2 * MIN_SECRET_BYTES).then(|| value.to_owned()));
+    }
+
+    pub fn phrase(&self, phrase: &Phrase) -> Phrase {
+        phrase.map(|text| self.text(text))
     }
 
     pub fn text(&self, text: &str) -> String {

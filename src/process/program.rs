@@ -5,47 +5,74 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use crate::base::paths::expand_home;
+use crate::base::phrase::phrase;
 use crate::base::refusal::Fault;
 use crate::base::text::shell_line;
 use crate::platform::{candidates, is_executable, on_path};
 
 /// Resolves `command` to an executable file. `table` is the table of config.toml that names it, for error messages.
 pub fn find_program(table: &str, command: &str, path: &OsStr, cwd: &Path) -> Result<PathBuf, Fault> {
-    let setting = format!("`command` under [{table}] in config.toml");
+    let setting = phrase!(command_setting, "`command` under [{table}] in config.toml", table);
     let file = match command.contains('/') {
         true => Some(cwd.join(expand_home(command))),
         false => on_path(command, path).or_else(|| candidates(command, path).find(|file| file.is_file())),
     };
     let Some(file) = file.filter(|file| file.exists()) else {
         let (detail, fix) = if command.contains(" -") || command.contains(' ') && !command.contains('/') {
-            let fix = format!("Leave only the program in {setting}, and put its arguments in `args`.");
-            (format!("there is no program `{command}`"), fix)
+            let fix = phrase!(
+                arguments_in_args,
+                "Leave only the program in {setting}, and put its arguments in `args`.",
+                setting
+            );
+            (phrase!(no_such_program, "there is no program `{command}`", command), fix)
         } else if command.contains('/') {
-            (format!("`{command}` does not exist"), format!("Correct {setting}."))
+            (
+                phrase!(program_does_not_exist, "`{command}` does not exist", command),
+                phrase!(correct_setting, "Correct {setting}.", setting),
+            )
         } else {
-            let fix = format!("Install it, or set {setting} to its full path.");
-            (format!("`{command}` is not on the daemon's PATH ({})", path.display()), fix)
+            let fix = phrase!(install_or_give_path, "Install it, or set {setting} to its full path.", setting);
+            (
+                phrase!(
+                    not_on_path,
+                    "`{command}` is not on the daemon's PATH ({path})",
+                    command,
+                    path = path.to_string_lossy()
+                ),
+                fix,
+            )
         };
         return Err(Fault::new(detail, fix));
     };
     let name = file.to_string_lossy();
     if !is_executable(&file) {
         let fix = if file.is_dir() {
-            format!("Correct {setting}.")
+            phrase!(correct_setting, "Correct {setting}.", setting)
         } else {
-            format!("Run `{}`.", shell_line(["chmod", "+x", &name]))
+            phrase!(run_command, "Run `{command}`.", command = shell_line(["chmod", "+x", &name]))
         };
-        return Err(Fault::new(format!("`{name}` is not executable"), fix));
+        return Err(Fault::new(phrase!(not_executable, "`{name}` is not executable", name), fix));
     }
     match missing_interpreter(&file, path) {
         None => Ok(file),
         Some(interpreter) if interpreter.ends_with('\r') => Err(Fault::new(
-            format!("`{name}` has Windows line ends, so its interpreter is not found"),
-            format!("Run `{}`.", shell_line(["perl", "-pi", "-e", r"s/\r$//", &name])),
+            phrase!(windows_line_ends, "`{name}` has Windows line ends, so its interpreter is not found", name),
+            phrase!(run_command, "Run `{command}`.", command = shell_line(["perl", "-pi", "-e", r"s/\r$//", &name])),
         )),
         Some(interpreter) => Err(Fault::new(
-            format!("`{name}` needs the interpreter `{interpreter}`, which is missing (PATH is {})", path.display()),
-            format!("Install `{interpreter}`, or correct the first line of `{name}`."),
+            phrase!(
+                interpreter_missing,
+                "`{name}` needs the interpreter `{interpreter}`, which is missing (PATH is {path})",
+                name,
+                interpreter,
+                path = path.to_string_lossy()
+            ),
+            phrase!(
+                install_interpreter,
+                "Install `{interpreter}`, or correct the first line of `{name}`.",
+                interpreter,
+                name
+            ),
         )),
     }
 }

@@ -14,6 +14,7 @@ use tokio::task::JoinHandle;
 
 use super::family::Family;
 use super::{Ledger, Source, Trace};
+use crate::base::phrase::{Phrase, phrase};
 use crate::base::text::uncoloured;
 use crate::platform;
 
@@ -78,18 +79,22 @@ impl StderrTail {
         self.tail.lock().clear();
     }
 
+    pub fn text(&self) -> String {
+        uncoloured(&String::from_utf8_lossy(self.tail.lock().make_contiguous())).trim().into()
+    }
+
     /// The end of stderr, worded for appending to a notice. Empty if the program wrote nothing.
-    pub fn quote(&self) -> String {
-        match uncoloured(&String::from_utf8_lossy(self.tail.lock().make_contiguous())).trim() {
-            "" => String::new(),
-            tail => format!("\nThe end of its stderr:\n{tail}"),
+    pub fn quote(tail: &str) -> Phrase {
+        match tail {
+            "" => Phrase::default(),
+            _ => phrase!(stderr_tail, "\nThe end of its stderr:\n{tail}", tail),
         }
     }
 
-    /// Like [`Self::quote`], for a program that has exited. It first waits briefly for the rest of stderr.
-    pub async fn last_quote(&mut self) -> String {
+    /// Like [`Self::text`], for a program that has exited. It first waits briefly for the rest of stderr.
+    pub async fn last_text(&mut self) -> String {
         let _ = tokio::time::timeout(Duration::from_secs(1), &mut self.reading).await;
         self.reading.abort();
-        self.quote()
+        self.text()
     }
 }

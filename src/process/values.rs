@@ -4,6 +4,7 @@ use std::env;
 use std::time::Duration;
 
 use super::Mask;
+use crate::base::phrase::phrase;
 use crate::base::refusal::Fault;
 use crate::base::text::shell_line;
 use crate::config::{EnvValue, Secrets};
@@ -29,23 +30,45 @@ impl Secrets {
                 Ok(whole)
             }
             EnvValue::Variable { env } => env::var(env).map_err(|_| {
-                let fix = format!("Set it where the daemon starts, or store it with `longleash secret set {env}` and write `{name} = {{ secret = \"{env}\" }}`.");
-                Fault::new(format!("{name} needs the variable {env}, which the daemon doesn't have"), fix)
+                let fix = phrase!(
+                    set_variable,
+                    "Set it where the daemon starts, or store it with `longleash secret set {env}` and write `{name} \
+                     = {{ secret = \"{env}\" }}`.",
+                    env,
+                    name
+                );
+                Fault::new(
+                    phrase!(
+                        variable_missing,
+                        "{name} needs the variable {env}, which the daemon doesn't have",
+                        name,
+                        env
+                    ),
+                    fix,
+                )
             }),
             EnvValue::Secret { secret } => {
                 let (secrets, wanted) = (self.clone(), secret.clone());
-                let lookup = tokio::time::timeout(KEYCHAIN_TIMEOUT, tokio::task::spawn_blocking(move || secrets.get(&wanted)));
+                let lookup =
+                    tokio::time::timeout(KEYCHAIN_TIMEOUT, tokio::task::spawn_blocking(move || secrets.get(&wanted)));
                 let cause = match lookup.await {
                     Ok(Ok(Ok(Some(text)))) => {
                         mask.add(&text);
                         return Ok(text);
                     }
-                    Ok(Ok(Ok(None))) => "is not set".into(),
-                    Ok(Ok(Err(error))) => format!("can't be read: {error:#}"),
-                    _ => "can't be read: the keychain waits to be unlocked".into(),
+                    Ok(Ok(Ok(None))) => phrase!(secret_not_set, "is not set"),
+                    Ok(Ok(Err(error))) => phrase!(secret_unreadable, "can't be read: {error}", error),
+                    _ => phrase!(secret_locked, "can't be read: the keychain waits to be unlocked"),
                 };
-                let fix = format!("Run `{}`.", shell_line(["longleash", "secret", "set", secret]));
-                Err(Fault::new(format!("{name} needs the secret \"{secret}\", which {cause}"), fix))
+                let fix = phrase!(
+                    run_command,
+                    "Run `{command}`.",
+                    command = shell_line(["longleash", "secret", "set", secret])
+                );
+                Err(Fault::new(
+                    phrase!(secret_needed, "{name} needs the secret \"{secret}\", which {cause}", name, secret, cause),
+                    fix,
+                ))
             }
         }
     }

@@ -2,6 +2,7 @@
 
 use super::{Request, SessionSetup, Sessions};
 use crate::agent::elsewhere::{Elsewhere, Openness};
+use crate::base::phrase::phrase;
 use crate::base::refusal::{Code, Refusal};
 use crate::model::event::{Fact, Status};
 use crate::store::sessions::{self, Session};
@@ -22,10 +23,13 @@ impl Sessions {
     pub async fn adopt(&self, mut setup: SessionSetup, how: Adoption, by: String) -> Result<(String, bool), Refusal> {
         let conversation = setup.adopt.clone().unwrap_or_default();
         if conversation.trim().is_empty() || conversation.starts_with('-') {
-            return Err(Code::Invalid.because("`adopt` must be the agent's own id of a conversation."));
+            return Err(
+                Code::Invalid.because(phrase!(bad_adopt_id, "`adopt` must be the agent's own id of a conversation."))
+            );
         }
         if setup.in_worktree {
-            return Err(Code::Invalid.because("An adopted session stays in its folder. Leave out `worktree`."));
+            return Err(Code::Invalid
+                .because(phrase!(adopted_stays, "An adopted session stays in its folder. Leave out `worktree`.")));
         }
         // Two requests for one conversation would otherwise both find it free.
         let _only_one = self.adopting.lock().await;
@@ -41,7 +45,7 @@ impl Sessions {
             return Ok((self.create(setup).await?, true));
         };
         if !matches!(status, Status::Asleep | Status::Failed) || !leash.is_short() {
-            let message = format!("That is session {id} here already. Go on with it there.");
+            let message = phrase!(adopted_already, "That is session {id} here already. Go on with it there.", id);
             return Err(Code::Conflict.because(message).with("session", id));
         }
         self.folders.ensure(&id).await?;
@@ -66,13 +70,18 @@ impl Sessions {
         let elsewhere = self.survey_elsewhere(agent, cwd).await?;
         let sighting = elsewhere.find(conversation, cwd);
         let (code, ways) = match sighting.openness {
-            Openness::Open => (Code::OpenElsewhere, "Close it there, or fork it"),
+            Openness::Open => (Code::OpenElsewhere, phrase!(close_or_fork, "Close it there, or fork it")),
             Openness::MayBeOpen if how == Adoption::IfClosed => {
-                (Code::MayBeOpen, "Close it there, say that it is closed, or fork it")
+                (Code::MayBeOpen, phrase!(close_confirm_or_fork, "Close it there, say that it is closed, or fork it"))
             }
             _ => return Ok(()),
         };
-        let message = format!("{} Two programs on one conversation spoil it. {ways}.", elsewhere.describe(sighting));
+        let message = phrase!(
+            two_programs,
+            "{sighting} Two programs on one conversation spoil it. {ways}.",
+            sighting = elsewhere.describe(sighting),
+            ways
+        );
         let refusal = code.because(message).with("program", elsewhere.program().unwrap_or_default());
         Err(sighting.pid.into_iter().fold(refusal, |refusal, pid| refusal.with("pid", pid)))
     }

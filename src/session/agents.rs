@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use crate::agent::{ResumeState, RunPurpose, RunSpec};
+use crate::base::phrase::{Phrase, Wording, phrase};
 use crate::base::random;
 use crate::base::refusal::{Code, Refusal};
 use crate::config::{AgentId, AgentSettings, Config, ConfiguredAgent, Cwd, Home, Limits, PRESETS};
@@ -50,9 +51,13 @@ pub struct Agent {
     /// What the agent does without asking, in every mode.
     #[schema(required)]
     pub caveat: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub caveat_wording: Option<Wording>,
     /// Advice on a step that would let the agent do more.
     #[schema(required)]
     pub hint: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub hint_wording: Option<Wording>,
 }
 
 impl Agents {
@@ -78,6 +83,13 @@ impl Agents {
             let has_own = self.launcher.has_program(&settings.command).await;
             let falls_back = self.launcher.fallback(&settings).await.is_some();
             let installed = demo || has_own || falls_back;
+            let hint = falls_back.then(|| {
+                phrase!(
+                    runs_without_adapter,
+                    "It runs without its ACP adapter. To use the adapter, run `longleash agent install {id}`.",
+                    id
+                )
+            });
             if is_configured || installed {
                 agents.push(Agent {
                     name: settings.name.filter(|name| !name.trim().is_empty()).unwrap_or_else(|| id.clone()),
@@ -88,12 +100,10 @@ impl Agents {
                     failed_check: false,
                     folder: demo.then(|| self.demo_folder.to_string_lossy().into_owned()),
                     asking_modes: settings.asking_modes,
+                    caveat_wording: settings.caveat.as_deref().and_then(caveat_wording),
                     caveat: settings.caveat,
-                    hint: falls_back.then(|| {
-                        format!(
-                            "It runs without its ACP adapter. To use the adapter, run `longleash agent install {id}`."
-                        )
-                    }),
+                    hint_wording: hint.as_ref().and_then(Phrase::wording),
+                    hint: hint.map(Into::into),
                     id,
                 });
             }
@@ -127,13 +137,24 @@ impl Agents {
     pub async fn unknown(&self, id: &str) -> Refusal {
         let known: Vec<_> = self.list().await.into_iter().map(|agent| agent.id).collect();
         let fix = match (self.config.error(), PRESETS.get(id)) {
-            (Some(error), _) => format!("The latest settings are not in force: {error}"),
+            (Some(error), _) => phrase!(settings_not_in_force, "The latest settings are not in force: {error}", error),
             (None, Some(preset)) => {
-                format!("`{}` is not installed, or not found: `longleash doctor {id}` says which.", preset.command)
+                phrase!(
+                    preset_not_found,
+                    "`{command}` is not installed, or not found: `longleash doctor {id}` says which.",
+                    command = preset.command,
+                    id
+                )
             }
-            (None, None) => "Add one with `longleash agent add ID -- COMMAND`.".into(),
+            (None, None) => phrase!(add_an_agent, "Add one with `longleash agent add ID -- COMMAND`."),
         };
-        Code::Invalid.because(format!("There is no agent {id:?}, only: {}. {fix}", known.join(", ")))
+        Code::Invalid.because(phrase!(
+            no_such_agent,
+            "There is no agent {id:?}, only: {known}. {fix}",
+            id,
+            known = known.join(", "),
+            fix
+        ))
     }
 
     /// Describes a fresh run of the agent `id` in `cwd`, for the caller to adjust.
@@ -178,7 +199,14 @@ impl Agents {
         let scratch = (id == DEMO && !self.is_configured(id)).then_some(self.demo_folder.as_path());
         if let Some(scratch) = scratch {
             let made = platform::create_private_folder(scratch);
-            made.map_err(|error| Code::Unavailable.because(format!("Can't make {}: {error}.", scratch.display())))?;
+            made.map_err(|error| {
+                Code::Unavailable.because(phrase!(
+                    cant_make_scratch,
+                    "Can't make {folder}: {error}.",
+                    folder = scratch.display(),
+                    error
+                ))
+            })?;
             // The folder is made a repository if git is installed, so that the demo can show review and undo too.
             if !scratch.join(".git").exists() {
                 let _ = workspace::init(scratch).await;
@@ -195,7 +223,10 @@ impl Agents {
     /// Refuses an agent that can't go on in `cwd`.
     pub async fn check_successor(&self, id: &str, cwd: &str) -> Result<(), Refusal> {
         if Path::new(&self.folder(id, cwd, None).await?) == self.demo_folder && Path::new(cwd) != self.demo_folder {
-            return Err(Code::Invalid.because("The demo works only in its scratch folder. Pick another agent."));
+            return Err(Code::Invalid.because(phrase!(
+                demo_only_in_scratch,
+                "The demo works only in its scratch folder. Pick another agent."
+            )));
         }
         Ok(())
     }
@@ -215,10 +246,18 @@ pub fn default_folder() -> String {
 pub fn existing_folder(path: &str) -> Result<PathBuf, Refusal> {
     let folder: PathBuf = Path::new(path).components().collect();
     if !folder.is_absolute() {
-        return Err(Code::Invalid.because(format!("{path:?} is not an absolute path. Give one that starts with /.")));
+        return Err(Code::Invalid.because(phrase!(
+            path_not_absolute,
+            "{path:?} is not an absolute path. Give one that starts with /.",
+            path
+        )));
     }
     if !folder.is_dir() {
-        return Err(Code::Invalid.because(format!("There is no folder {path:?} on this computer.")));
+        return Err(Code::Invalid.because(phrase!(
+            no_such_folder,
+            "There is no folder {path:?} on this computer.",
+            path
+        )));
     }
     Ok(folder)
 }
@@ -226,5 +265,13 @@ pub fn existing_folder(path: &str) -> Result<PathBuf, Refusal> {
 /// Like [`existing_folder`], but with `..` and links resolved, so that two folders can be compared.
 pub fn real_folder(path: &str) -> Result<String, Refusal> {
     let real = existing_folder(path)?.canonicalize().ok().and_then(|real| real.into_os_string().into_string().ok());
-    real.ok_or_else(|| Code::Invalid.because(format!("Can't tell where {path:?} leads. Pick another folder.")))
+    real.ok_or_else(|| {
+        Code::Invalid.because(phrase!(folder_unresolved, "Can't tell where {path:?} leads. Pick another folder.", path))
+    })
+}
+
+/// A preset's caveat has a translation, named for the first preset that has it. One that the user wrote has none.
+fn caveat_wording(caveat: &str) -> Option<Wording> {
+    let (id, _) = PRESETS.iter().find(|(_, preset)| preset.caveat.as_deref() == Some(caveat))?;
+    Phrase::new(&format!("caveat_{id}"), caveat.into(), []).wording()
 }

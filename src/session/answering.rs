@@ -5,6 +5,7 @@ use std::time::Duration;
 use super::inbox::{Reply, Ruling};
 use super::{Sessions, no_such_approval, widget};
 use crate::access::Caller;
+use crate::base::phrase::Phrase;
 use crate::base::refusal::{Code, Refusal, blocking};
 use crate::store::approvals::{self, ApprovalKind};
 use crate::store::audit::{self, ApprovalState};
@@ -35,7 +36,7 @@ pub fn state(all: &Sessions, caller: &Caller, start: &str) -> Result<ApprovalSta
 /// The refusal of an answer to an approval that has ended. The app words this itself, from the approval's state.
 pub fn too_late(approval: &ApprovalState) -> Option<Refusal> {
     let ending = approval.resolution.as_ref()?.in_words(matches!(approval.kind, ApprovalKind::Question));
-    Some(Code::AlreadyResolved.because(format!("That request no longer waits. It was {ending}.")))
+    Some(Code::AlreadyResolved.because(Phrase::verbatim(format!("That request no longer waits. It was {ending}."))))
 }
 
 /// The session checks a form too, but leaves out the agent's patterns, since those could hold up the async worker.

@@ -6,6 +6,7 @@ use std::time::Duration;
 use super::Sessions;
 use super::review::{failed, unchanged};
 use crate::base::limits::CHECKPOINT_SECONDS;
+use crate::base::phrase::phrase;
 use crate::base::refusal::{Code, Refusal};
 use crate::store::sessions::SessionLocation;
 use crate::workspace::{self, BranchChanges, BranchFiles, BranchPosition, FileDiff};
@@ -45,8 +46,10 @@ impl Sessions {
 
     async fn files_since(&self, commit: &str, root: &Path) -> Result<BranchFiles, Refusal> {
         let files = BranchFiles::since(commit, root, self.rules.own_files()).await.map_err(failed)?;
-        files
-            .ok_or_else(|| Code::Invalid.because("`mergeBase` is no commit's id. Give it as the branch's list has it."))
+        files.ok_or_else(|| {
+            Code::Invalid
+                .because(phrase!(bad_merge_base, "`mergeBase` is no commit's id. Give it as the branch's list has it."))
+        })
     }
 }
 
@@ -55,7 +58,13 @@ fn checkout_of(place: &SessionLocation) -> Result<PathBuf, Refusal> {
         Some(worktree) => Some(PathBuf::from(&worktree.path)).filter(|top| top.join(".git").exists()),
         None => workspace::root_of(Path::new(&place.cwd)),
     };
-    root.ok_or_else(|| Code::NoBase.because(format!("{} is gone, or is not in a git repository.", place.cwd)))
+    root.ok_or_else(|| {
+        Code::NoBase.because(phrase!(
+            gone_or_not_in_git,
+            "{folder} is gone, or is not in a git repository.",
+            folder = place.cwd
+        ))
+    })
 }
 
 async fn position_of(place: &SessionLocation, root: &Path) -> Result<BranchPosition, Refusal> {
@@ -63,12 +72,21 @@ async fn position_of(place: &SessionLocation, root: &Path) -> Result<BranchPosit
         workspace::fenced::sync(worktree).await.map_err(failed)?;
     }
     let position = BranchPosition::of(root, place.worktree.as_ref()).await.map_err(failed)?;
-    let message = "The branch shares no commit with a base. `longleash diff` shows what the session changed.";
+    let message = phrase!(
+        no_shared_commit,
+        "The branch shares no commit with a base. `longleash diff` shows what the session changed."
+    );
     position.ok_or_else(|| Code::NoBase.because(message))
 }
 
 /// One of the user's filters may never end.
 async fn in_time<T>(comparing: impl Future<Output = Result<T, Refusal>>) -> Result<T, Refusal> {
-    let too_slow = |_| Err(failed(anyhow::anyhow!("it took more than {CHECKPOINT_SECONDS} s")));
+    let too_slow = |_| {
+        Err(failed(anyhow::anyhow!(phrase!(
+            took_too_long,
+            "it took more than {checkpoint_seconds} s",
+            checkpoint_seconds = CHECKPOINT_SECONDS
+        ))))
+    };
     tokio::time::timeout(Duration::from_secs(CHECKPOINT_SECONDS), comparing).await.unwrap_or_else(too_slow)
 }

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result};
 
+use crate::base::phrase::{Phrase, ToPhrase, phrase};
 use crate::model::event::{Counts, Fact, Leash, NoticeCode};
 use crate::store::sessions::SessionLocation;
 use crate::store::{MustSurvive, Store, sessions};
@@ -23,7 +24,7 @@ pub async fn take(
     repos: &CheckpointRepos,
     session: &str,
     since: Option<&str>,
-) -> Result<Checkpoint, String> {
+) -> Result<Checkpoint, Phrase> {
     let taking = async {
         let place = place_of(store, session)?;
         let fenced = place.worktree.clone().filter(|_| place.leash == Leash::Long);
@@ -45,7 +46,7 @@ pub async fn take(
         };
         anyhow::Ok(Checkpoint { id, changes })
     };
-    taking.await.map_err(|error| format!("{error:#}"))
+    taking.await.map_err(|error| error.to_phrase())
 }
 
 /// Where the session's checkpoints are kept. If it has moved to another project, they are brought along.
@@ -75,7 +76,8 @@ async fn repo_at(
         (Ok(cwd), Some(known)) if !has_moved && cwd.starts_with(&known.root) && known.root.join(".git").exists() => {
             known.root.clone()
         }
-        (Ok(_), _) => workspace::root_of(Path::new(&place.cwd)).context("the folder is no longer in git")?,
+        (Ok(_), _) => workspace::root_of(Path::new(&place.cwd))
+            .context(phrase!(no_longer_in_git, "the folder is no longer in git"))?,
         (Err(_), Some(known)) if known.root.is_dir() => known.root.clone(),
         (Err(_), _) => return Err(super::folders::gone(session, &place.cwd).into()),
     };
@@ -83,7 +85,8 @@ async fn repo_at(
         return Ok(known.clone());
     }
     let (repo, id) = (repos.of(&root), session.to_owned());
-    let root = root.to_str().context("the repository's path is not UTF-8")?.to_owned();
+    let root =
+        root.to_str().context(phrase!(repository_path_not_utf8, "the repository's path is not UTF-8"))?.to_owned();
     if let Some(known) = &known {
         repo.hold().await.copy_from(known, session).await?;
     }
@@ -94,10 +97,12 @@ async fn repo_at(
     Ok(repo)
 }
 
-pub fn failure(cause: &str) -> Fact {
-    Fact::Notice(
-        NoticeCode::CheckpointFailed.saying(format!("No checkpoint was taken, so this turn can't be undone: {cause}")),
-    )
+pub fn failure(cause: &Phrase) -> Fact {
+    Fact::Notice(NoticeCode::CheckpointFailed.saying(phrase!(
+        no_checkpoint,
+        "No checkpoint was taken, so this turn can't be undone: {cause}",
+        cause
+    )))
 }
 
 pub fn turn_ended(prompt_id: String, stop_reason: String, after: Option<Checkpoint>) -> Fact {

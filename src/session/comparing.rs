@@ -11,6 +11,7 @@ use super::creation::no_worktree;
 use super::{Request, SessionSetup, Sessions, WorktreeChoice};
 use crate::base::daemon_log::log;
 use crate::base::limits::COMPARED;
+use crate::base::phrase::phrase;
 use crate::base::random;
 use crate::base::refusal::{Code, Refusal};
 use crate::model::event::{ChosenOptions, Delivery, Fact, Leash, Prompt, by};
@@ -68,7 +69,12 @@ impl Sessions {
     async fn check_attempts(&self, setup: &ComparisonSetup) -> Result<(), Refusal> {
         if !COMPARED.contains(&setup.attempts.len()) {
             let (least, most) = COMPARED.into_inner();
-            return Err(Code::Invalid.because(format!("A comparison takes {least} to {most} agents.")));
+            return Err(Code::Invalid.because(phrase!(
+                comparison_size,
+                "A comparison takes {least} to {most} agents.",
+                least,
+                most
+            )));
         }
         self.folders.check_unfenced(&setup.cwd)?;
         for NewAttempt { agent, .. } in &setup.attempts {
@@ -169,7 +175,11 @@ impl Sessions {
                 Keep::None => false,
             });
             if let (Keep::One(session), []) = (&keep, &kept[..]) {
-                return Err(Code::Invalid.because(format!("Session {session:?} is not in this comparison.")));
+                return Err(Code::Invalid.because(phrase!(
+                    not_in_comparison,
+                    "Session {session:?} is not in this comparison.",
+                    session
+                )));
             }
             // The kept session leaves last, so that after a failure or a crash the same request finishes the job.
             all.discard(others, &by).await?;
@@ -192,5 +202,9 @@ impl Sessions {
 }
 
 fn no_such_comparison(id: &str) -> Refusal {
-    Code::NotFound.because(format!("There is no comparison {id:?}. `longleash compare list` shows the open ones."))
+    Code::NotFound.because(phrase!(
+        no_such_comparison,
+        "There is no comparison {id:?}. `longleash compare list` shows the open ones.",
+        id
+    ))
 }

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use super::agents::default_folder;
 use super::{Request, Sessions, WorktreeCopy, machine};
 use crate::agent::SessionServers;
+use crate::base::phrase::phrase;
 use crate::base::random;
 use crate::base::refusal::{Code, Refusal};
 use crate::model::event::{ChosenOptions, Fact, Holder, Leash, StartedBy, Worktree};
@@ -66,12 +67,16 @@ impl Sessions {
 
     fn check_setup(&self, setup: &SessionSetup) -> Result<(), Refusal> {
         if setup.leash == Leash::Long && !setup.in_worktree {
-            return Err(
-                Code::Invalid.because("A long leash always has a worktree. Leave out `worktree`, or set it to true.")
-            );
+            return Err(Code::Invalid.because(phrase!(
+                long_leash_has_worktree,
+                "A long leash always has a worktree. Leave out `worktree`, or set it to true."
+            )));
         }
         if !setup.in_worktree && (setup.branch.is_some() || setup.base.is_some()) {
-            return Err(Code::Invalid.because("`branch` and `base` are for a worktree. Set `worktree` to true."));
+            return Err(Code::Invalid.because(phrase!(
+                only_for_worktree,
+                "`branch` and `base` are for a worktree. Set `worktree` to true."
+            )));
         }
         Ok(())
     }
@@ -127,5 +132,7 @@ impl Sessions {
 
 /// A refusal of the branch or the base stays as it is. Any other failure gets `code`.
 pub(super) fn no_worktree(code: Code, project: &str, error: anyhow::Error) -> Refusal {
-    error.downcast().unwrap_or_else(|error| code.because(format!("Can't make a worktree of {project}: {error:#}.")))
+    error.downcast().unwrap_or_else(|error| {
+        code.because(phrase!(cant_make_worktree, "Can't make a worktree of {project}: {error}.", project, error))
+    })
 }

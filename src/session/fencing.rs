@@ -6,6 +6,7 @@ use std::path::Path;
 use super::jobs::SessionProject;
 use crate::agent::RunSpec;
 use crate::base::paths::expand_home;
+use crate::base::phrase::phrase;
 use crate::base::refusal::Fault;
 use crate::config::{AgentSettings, Settings};
 use crate::fence::{Access, Fence, FenceFolder, Network, check_agent};
@@ -37,7 +38,12 @@ pub async fn describe(
     if place.leash == Leash::Short {
         return Ok(None);
     }
-    let no_worktree = || Fault::new("a long leash needs a worktree, and this session has none", "Shorten its leash.");
+    let no_worktree = || {
+        Fault::new(
+            phrase!(fence_needs_worktree, "a long leash needs a worktree, and this session has none"),
+            phrase!(shorten_leash, "Shorten its leash."),
+        )
+    };
     let worktree = place.worktree.as_ref().ok_or_else(no_worktree)?;
     let top = Path::new(&worktree.path);
     let folder = FenceFolder::of(top).ok_or_else(no_worktree)?;
@@ -79,9 +85,15 @@ pub fn enclose_agent(spec: &mut RunSpec, mut fence: Fence, launcher: &Launcher) 
 }
 
 fn cant_fence(error: anyhow::Error) -> Fault {
-    Fault::new(format!("its worktree can't be fenced: {error:#}"), "Mend the worktree, or shorten the leash.")
+    Fault::new(
+        phrase!(cant_fence_worktree, "its worktree can't be fenced: {error}", error),
+        phrase!(mend_worktree, "Mend the worktree, or shorten the leash."),
+    )
 }
 
 fn cant_write(error: std::io::Error) -> Fault {
-    Fault::new(format!("the fence's folders can't be made: {error}"), "Check that the disk is not full.")
+    Fault::new(
+        phrase!(fence_folders_not_made, "the fence's folders can't be made: {error}", error),
+        phrase!(check_disk, "Check that the disk is not full."),
+    )
 }

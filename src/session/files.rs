@@ -9,6 +9,7 @@ use utoipa::ToSchema;
 use super::Sessions;
 use crate::base::daemon_log::log;
 use crate::base::paths::{expand_home, real_path};
+use crate::base::phrase::phrase;
 use crate::base::refusal::{Code, Refusal, blocking};
 use crate::base::text::{clip, one_line};
 use crate::config::OwnFiles;
@@ -45,7 +46,12 @@ impl Sessions {
             let (real, is_secret) = admit(&cwd, &path, &own, consent)?;
             let content = workspace::files::read(&real, from).map_err(|error| match error.kind() {
                 ErrorKind::NotFound | ErrorKind::NotADirectory => missing(&path),
-                _ => Code::Conflict.because(format!("{} can't be read: {error}.", real.display())),
+                _ => Code::Conflict.because(phrase!(
+                    file_unreadable,
+                    "{file} can't be read: {error}.",
+                    file = real.display(),
+                    error
+                )),
             })?;
             if is_secret {
                 log(format_args!("{by} viewed the secret file {}", one_line(&real.to_string_lossy())));
@@ -62,7 +68,11 @@ fn admit(cwd: &Path, path: &str, own: &OwnFiles, consent: Option<ViewConsent>) -
     let real = real_path(&written).ok_or_else(|| missing(path))?;
     let shown = real.display();
     if own.holds(&real) {
-        return Err(Code::Forbidden.because(format!("{shown} is one of Longleash's own files, which are never shown.")));
+        return Err(Code::Forbidden.because(phrase!(
+            own_file,
+            "{shown} is one of Longleash's own files, which are never shown.",
+            shown
+        )));
     }
     // Nobody should be asked about a file that isn't there.
     if !real.exists() {
@@ -72,15 +82,27 @@ fn admit(cwd: &Path, path: &str, own: &OwnFiles, consent: Option<ViewConsent>) -
     let project = workspace::root_of(cwd).or_else(|| real_path(cwd)).unwrap_or_else(|| cwd.to_owned());
     let is_secret = real.is_file() && [&written, &real].iter().any(|path| policy::may_hold_secrets(path, &project));
     if is_secret && consent != Some(ViewConsent::Secret) {
-        return Err(Code::SecretFile.because(format!("{shown} may hold secrets, so it is shown only if you confirm.")));
+        return Err(Code::SecretFile.because(phrase!(
+            file_may_be_secret,
+            "{shown} may hold secrets, so it is shown only if you confirm.",
+            shown
+        )));
     }
     if !real.starts_with(&project) && consent.is_none() {
-        let message = format!("{shown} is outside the session's project, so it is shown only if you confirm.");
+        let message = phrase!(
+            file_outside_project,
+            "{shown} is outside the session's project, so it is shown only if you confirm.",
+            shown
+        );
         return Err(Code::OutsideProject.because(message));
     }
     Ok((real, is_secret))
 }
 
 fn missing(path: &str) -> Refusal {
-    Code::NotFound.because(format!("There is no file {:?}. A path starts at the session's folder.", clip(path, 300)))
+    Code::NotFound.because(phrase!(
+        no_such_file,
+        "There is no file {path:?}. A path starts at the session's folder.",
+        path = clip(path, 300)
+    ))
 }

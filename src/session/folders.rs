@@ -10,6 +10,7 @@ use utoipa::ToSchema;
 use super::agents::{Agents, existing_folder};
 use super::mailboxes::Mailboxes;
 use super::{leash, no_such_session};
+use crate::base::phrase::phrase;
 use crate::base::refusal::{Code, Refusal};
 use crate::model::event::{Fact, Leash, Worktree, by};
 use crate::store::Store;
@@ -53,7 +54,11 @@ impl SessionFolders {
         match self.mend(session).await? {
             SessionLocation { leash: Leash::Long, worktree: None, .. } => Err(leash::no_worktree(
                 session,
-                &format!(" Or let it work in the project with no fence: `longleash leash {session:.8} short`."),
+                phrase!(
+                    or_shorten_leash,
+                    " Or let it work in the project with no fence: `longleash leash {session} short`.",
+                    session = format!("{session:.8}")
+                ),
             )),
             // Its project may be another session's worktree. Most folders are none, and are spared the query.
             SessionLocation { worktree: None, cwd, .. } if cwd.contains("/worktrees/") => self.check_unfenced(&cwd),
@@ -81,10 +86,12 @@ impl SessionFolders {
                 return all.record_move(&id, [moved(&worktree.path, Some(worktree.clone()))].into()).await;
             }
             let remade = worktree::make_again(&worktree, Path::new(&place.cwd)).await.map_err(|error| {
-                Code::Conflict.because(format!(
-                    "The worktree {} is gone, and can't be made again: {error:#}. Mend that, or remove the worktree to go \
-                     on in the project.",
-                    worktree.path
+                Code::Conflict.because(phrase!(
+                    worktree_gone,
+                    "The worktree {path} is gone, and can't be made again: {error}. Mend that, or remove the worktree \
+                     to go on in the project.",
+                    path = worktree.path,
+                    error
                 ))
             })?;
             let fact = match remade {
@@ -109,7 +116,12 @@ impl SessionFolders {
                 let worktree = Worktree { project, ..worktree };
                 self.check_ours(&worktree)?;
                 worktree::repair(&worktree).await.map_err(|error| {
-                    Code::Invalid.because(format!("{path} is not the project of this session's worktree: {error:#}."))
+                    Code::Invalid.because(phrase!(
+                        not_its_project,
+                        "{path} is not the project of this session's worktree: {error}.",
+                        path,
+                        error
+                    ))
                 })?;
                 (place.cwd, Some(worktree))
             }
@@ -123,9 +135,10 @@ impl SessionFolders {
     pub(super) fn check_ours(&self, worktree: &Worktree) -> Result<(), Refusal> {
         let (path, ours) = (Path::new(&worktree.path), self.worktrees.canonicalize());
         if path.exists() && !ours.is_ok_and(|ours| path.starts_with(ours)) {
-            let message = format!(
-                "{} belongs to another Longleash home, which this one was copied from. Keep it.",
-                worktree.path
+            let message = phrase!(
+                worktree_of_other_home,
+                "{path} belongs to another Longleash home, which this one was copied from. Keep it.",
+                path = worktree.path
             );
             return Err(Code::Conflict.because(message));
         }
@@ -160,9 +173,11 @@ fn missing(place: &SessionLocation) -> Option<&str> {
 }
 
 pub(super) fn gone(session: &str, folder: &str) -> Refusal {
-    Code::FolderMissing.because(format!(
+    Code::FolderMissing.because(phrase!(
+        folder_gone,
         "The folder {folder} is gone. If it has moved, point this session at its new place: in the app, or with \
-         `longleash move {} FOLDER`.",
-        &session[..session.len().min(8)]
+         `longleash move {session} FOLDER`.",
+        folder,
+        session = &session[..session.len().min(8)]
     ))
 }

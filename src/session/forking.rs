@@ -6,6 +6,7 @@ use std::sync::Arc;
 use super::creation::no_worktree;
 use super::review::{failed, no_such_turn};
 use super::{Request, Sessions, machine, no_such_session};
+use crate::base::phrase::{Phrase, phrase};
 use crate::base::random;
 use crate::base::refusal::{Code, Refusal};
 use crate::model::event::{Fact, Fork, ForkedFrom, Leash};
@@ -29,7 +30,10 @@ impl Sessions {
     pub async fn fork(&self, parent: String, setup: ForkSetup) -> Result<String, Refusal> {
         let turn = self.turn_to_go_back_to(&parent, &setup.turn).await?;
         if turn.running {
-            return Err(Code::Conflict.because("That turn is still running. Wait for it, or fork from an earlier one."));
+            return Err(Code::Conflict.because(phrase!(
+                turn_still_running,
+                "That turn is still running. Wait for it, or fork from an earlier one."
+            )));
         }
         let (id, start) = (parent.clone(), turn.seq);
         let reading = self.store.read(move |db| {
@@ -51,9 +55,10 @@ impl Sessions {
             true => Some(self.files_after(&turn, &place).await?),
             // The fork would not know which project it belongs to, and so escape that project's rules.
             false if place.worktree.is_some() => {
-                return Err(Code::Invalid.because(
-                    "A session's worktree can't be shared with a fork. Let the fork have a worktree of its own.",
-                ));
+                return Err(Code::Invalid.because(phrase!(
+                    fork_cant_share_worktree,
+                    "A session's worktree can't be shared with a fork. Let the fork have a worktree of its own."
+                )));
             }
             false => self.folders.ensure(&parent).await.map(|()| None)?,
         };
@@ -118,13 +123,12 @@ impl Sessions {
         let session = session.to_owned();
         let turns = self.store.read(move |db| turns::list(db, &session)).await?;
         match turns.into_iter().find(|turn| turn.id == id).ok_or_else(|| no_such_turn(id))? {
-            TurnSummary { kind: TurnKind::Undo, .. } => {
-                Err(Code::Invalid.because("That is an undo, not a turn of the conversation. Pick a turn."))
-            }
-            TurnSummary { abandoned: true, .. } => {
-                Err(Code::Conflict
-                    .because("A rewind has abandoned that turn. Pick one that is still in the conversation."))
-            }
+            TurnSummary { kind: TurnKind::Undo, .. } => Err(Code::Invalid
+                .because(phrase!(undo_is_no_turn, "That is an undo, not a turn of the conversation. Pick a turn."))),
+            TurnSummary { abandoned: true, .. } => Err(Code::Conflict.because(phrase!(
+                turn_abandoned,
+                "A rewind has abandoned that turn. Pick one that is still in the conversation."
+            ))),
             turn => Ok(turn),
         }
     }
@@ -141,9 +145,14 @@ impl Sessions {
                 return Ok((repo, checkpoint.clone()));
             }
         }
-        Err(Code::Conflict.because(format!(
-            "That turn has no checkpoint, so its files can't be brought back. Pick another turn{}.",
-            if place.worktree.is_none() { ", or let the fork share this session's folder" } else { "" }
+        Err(Code::Conflict.because(phrase!(
+            turn_has_no_checkpoint,
+            "That turn has no checkpoint, so its files can't be brought back. Pick another turn{other_way}.",
+            other_way = if place.worktree.is_none() {
+                phrase!(or_share_folder, ", or let the fork share this session's folder")
+            } else {
+                Phrase::default()
+            }
         )))
     }
 }

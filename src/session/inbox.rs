@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use utoipa::ToSchema;
 
+use crate::base::phrase::{Phrase, phrase};
 use crate::base::random;
 use crate::base::refusal::{Code, Refusal};
 use crate::base::text::word;
@@ -194,27 +195,34 @@ impl PendingApproval {
         }
     }
 
-    fn check(&self, reply: &Reply) -> Result<(), String> {
+    fn check(&self, reply: &Reply) -> Result<(), Phrase> {
         let allows = reply.decision == Ruling::Allow;
         let fits = |option: &PermissionOption| option.kind.starts_with(if allows { "allow" } else { "reject" });
         let problem = match (&reply.option_id, reply.remember) {
             _ if self.question.is_none() && (reply.decision == Ruling::Cancel || reply.content.is_some()) => {
-                "This is no question. Allow or deny it."
+                phrase!(not_a_question, "This is no question. Allow or deny it.")
             }
             (Some(id), _) if !self.options.iter().any(|option| option.option_id == *id && fits(option)) => {
-                "The agent offers no such option for that decision. See the approval's `options`."
+                phrase!(
+                    no_such_approval_option,
+                    "The agent offers no such option for that decision. See the approval's `options`."
+                )
             }
             (None, _) if allows && self.question.is_none() && self.option_for(Decision::Allow).is_none() => {
-                "The agent offers no way to allow this. Deny it."
+                phrase!(no_way_to_allow, "The agent offers no way to allow this. Deny it.")
             }
-            (_, Some(_)) if !allows => "Only an allow is remembered. To deny such calls, add a rule.",
+            (_, Some(_)) if !allows => {
+                phrase!(only_allow_remembered, "Only an allow is remembered. To deny such calls, add a rule.")
+            }
             (_, Some(Remember::Edits)) if !offers_all_edits(&self.shown, &self.options, &self.verdict) => {
-                "Allowing all edits would not cover this call, so that is not on offer."
+                phrase!(all_edits_not_offered, "Allowing all edits would not cover this call, so that is not on offer.")
             }
             (_, Some(Remember::Session | Remember::Always)) if self.verdict.offer.is_empty() => {
-                "No rule is on offer for this call. Allow it once."
+                phrase!(no_rule_offered, "No rule is on offer for this call. Allow it once.")
             }
-            _ if allows && reply.reason().is_some() => "Only a deny takes a reason. Send it as a prompt.",
+            _ if allows && reply.reason().is_some() => {
+                phrase!(only_deny_has_reason, "Only a deny takes a reason. Send it as a prompt.")
+            }
             _ => return Ok(()),
         };
         Err(problem.into())
@@ -312,9 +320,11 @@ pub fn cancelled(approval_id: String, cause: CancelCause, by: &str) -> Fact {
 }
 
 pub fn already_resolved() -> Refusal {
-    Code::AlreadyResolved.because("This was already answered or withdrawn.")
+    Code::AlreadyResolved.because(phrase!(already_resolved, "This was already answered or withdrawn."))
 }
 
 pub fn changed_since_shown() -> Refusal {
-    Code::Conflict.because("The request has changed since it was shown. Look at it again.").with("changed", "request")
+    Code::Conflict
+        .because(phrase!(request_changed, "The request has changed since it was shown. Look at it again."))
+        .with("changed", "request")
 }

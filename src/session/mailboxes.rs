@@ -13,6 +13,7 @@ use super::machine::{Request, shutting_down};
 use super::no_such_session;
 use super::owner::{Owner, PostedRequest, Services};
 use super::recovery::Recovered;
+use crate::base::phrase::phrase;
 use crate::base::refusal::{Code, Refusal};
 use crate::store::sessions::{self, SessionLocation};
 
@@ -158,5 +159,6 @@ impl Mailboxes {
 }
 
 fn locked() -> Refusal {
-    Code::Unavailable.because("This session is being moved, handed over or removed. Try again in a moment.")
+    Code::Unavailable
+        .because(phrase!(session_locked, "This session is being moved, handed over or removed. Try again in a moment."))
 }

@@ -81,6 +81,7 @@ pub use worktree_move::{MovePreview, WorktreeMove};
 use crate::access::{Access, Caller};
 use crate::agent::SessionServers;
 use crate::base::daemon_log::log;
+use crate::base::phrase::phrase;
 use crate::base::refusal::{Code, Refusal};
 use crate::base::text::shell_line;
 use crate::config::Home;
@@ -187,7 +188,7 @@ impl Sessions {
     }
 
     /// A request that is being judged is not in the store yet, so every awake session is told.
-    async fn reconsider(&self) {
+    pub async fn reconsider(&self) {
         let awake = self.mailboxes.awake();
         futures_util::future::join_all(awake.iter().map(|id| self.request(id, Request::Reconsider))).await;
     }
@@ -263,7 +264,11 @@ impl Sessions {
     pub async fn hand_over(&self, session: String, agent: String, by: String) -> Result<(), Refusal> {
         let place = self.folders.place(&session)?;
         if place.agent == agent {
-            return Err(Code::Invalid.because(format!("{agent:?} has this session already. Pick another agent.")));
+            return Err(Code::Invalid.because(phrase!(
+                same_agent,
+                "{agent:?} has this session already. Pick another agent.",
+                agent
+            )));
         }
         self.folders.ensure(&session).await?;
         self.agents.check_successor(&agent, &place.cwd).await?;
@@ -313,9 +318,9 @@ impl Sessions {
 }
 
 pub fn no_such_session(id: &str) -> Refusal {
-    Code::NotFound.because(format!("There is no session {id:?}. `longleash sessions` lists them."))
+    Code::NotFound.because(phrase!(no_such_session, "There is no session {id:?}. `longleash sessions` lists them.", id))
 }
 
 fn no_such_approval(id: &str) -> Refusal {
-    Code::NotFound.because(format!("There is no approval {id:?}."))
+    Code::NotFound.because(phrase!(no_such_approval, "There is no approval {id:?}.", id))
 }

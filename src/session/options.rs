@@ -9,6 +9,7 @@ use tokio::sync::Semaphore;
 use super::agents::{Agents, default_folder};
 use crate::agent::{Run, RunCommand, RunReport};
 use crate::base::limits::NAME_CHARS;
+use crate::base::phrase::{Phrase, phrase};
 use crate::base::refusal::{Code, Refusal};
 use crate::base::text::clip;
 use crate::model::event::{ChosenOptions, SessionOption};
@@ -57,8 +58,14 @@ impl AgentOptions {
         if resolve(&offered, &wanted).is_err() && by_own_id.keys().any(|id| !wanted.contains_key(id)) {
             offered = self.ask(agent, cwd, by_own_id).await?;
         }
-        resolve(&offered, &wanted)
-            .map_err(|cause| Code::Invalid.because(format!("Can't use those options with agent {agent:?}: {cause}.")))
+        resolve(&offered, &wanted).map_err(|cause| {
+            Code::Invalid.because(phrase!(
+                options_refused,
+                "Can't use those options with agent {agent:?}: {cause}.",
+                agent,
+                cause
+            ))
+        })
     }
 
     fn known(&self, agent: &str) -> Result<Vec<Vec<SessionOption>>, Refusal> {
@@ -81,7 +88,13 @@ impl AgentOptions {
                 }
             }
         }
-        let silent = || format!("Agent {agent:?} didn't tell its options. `longleash doctor {agent}` says why.");
+        let silent = || {
+            phrase!(
+                options_unknown,
+                "Agent {agent:?} didn't tell its options. `longleash doctor {agent}` says why.",
+                agent
+            )
+        };
         let options = options.ok_or_else(|| Code::Invalid.because(problem.unwrap_or_else(silent)))?;
         self.asked.lock().insert(agent.into(), options.clone());
         Ok(options)
@@ -93,17 +106,22 @@ fn find<'a>(offered: &'a [SessionOption], id: &str) -> Option<&'a SessionOption>
     offered.iter().find(|it| it.id == id).or_else(|| offered.iter().find(|it| it.category.as_deref() == Some(id)))
 }
 
-fn resolve(offered: &[SessionOption], wanted: &ChosenOptions) -> Result<ChosenOptions, String> {
+fn resolve(offered: &[SessionOption], wanted: &ChosenOptions) -> Result<ChosenOptions, Phrase> {
     let mut chosen = ChosenOptions::new();
     for (id, value) in wanted {
         let option =
             find(offered, id).ok_or_else(|| match &Vec::from_iter(offered.iter().map(|it| it.id.as_str()))[..] {
-                [] => "the agent offers no options".to_owned(),
-                ids => format!("the agent offers no option {:?}, only: {}", clip(id, NAME_CHARS), ids.join(", ")),
+                [] => phrase!(offers_no_options, "the agent offers no options"),
+                ids => phrase!(
+                    no_such_option,
+                    "the agent offers no option {id:?}, only: {known}",
+                    id = clip(id, NAME_CHARS),
+                    known = ids.join(", ")
+                ),
             })?;
         option.check(value)?;
         if chosen.insert(option.id.clone(), value.clone()).is_some_and(|other| other != *value) {
-            return Err(format!("its option {:?} was given two values", option.id));
+            return Err(phrase!(option_given_twice, "its option {id:?} was given two values", id = option.id));
         }
     }
     Ok(chosen)

@@ -14,6 +14,7 @@ use super::agents::real_folder;
 use super::rules::Rules;
 use crate::base::limits::OPENINGS;
 use crate::base::paths::{expand_home, real_path};
+use crate::base::phrase::{Phrase, phrase};
 use crate::base::refusal::{Code, Refusal};
 use crate::config::{self, Config, Home, Openings, ProjectPath, ProjectSettings};
 use crate::platform::fence::LOWEST_PORT;
@@ -102,7 +103,7 @@ pub struct ProjectChange {
 
 impl ProjectChange {
     /// The keys to write. One with no value is removed, which leaves it at its default.
-    fn values(self) -> Result<Vec<(&'static str, Option<Value>)>, String> {
+    fn values(self) -> Result<Vec<(&'static str, Option<Value>)>, Phrase> {
         let mut values = Vec::new();
         for (key, line) in [("setup", self.setup), ("check", self.check)] {
             let command = line.as_deref().map(ProjectSettings::parse_command).transpose()?;
@@ -167,20 +168,25 @@ impl Projects {
             None => ProjectPath::of(&existing(&change.path)?),
         };
         let values = self.check_openings(&change, &key.folder()).and_then(|()| change.values());
-        let values = values.map_err(|problem| Code::Invalid.because(format!("Nothing was saved: {problem}.")))?;
+        let values = values.map_err(|problem| {
+            Code::Invalid.because(phrase!(nothing_saved, "Nothing was saved: {problem}.", problem))
+        })?;
         self.rules.edit(by, |file| config::set_project_keys(file, &key, &values)).await?;
         let saved = self.config.current().projects.get(&key).cloned();
         Ok(ListedProject::new(&key.folder(), saved.unwrap_or_default()))
     }
 
     /// A fence would ignore these, so the user is told now.
-    fn check_openings(&self, change: &ProjectChange, project: &Path) -> Result<(), String> {
+    fn check_openings(&self, change: &ProjectChange, project: &Path) -> Result<(), Phrase> {
         if let Some(port) = self.home.daemon_port().filter(|port| change.ports.iter().flatten().any(|it| it == port)) {
-            return Err(format!("port {port} is Longleash's own, which no fence opens"));
+            return Err(phrase!(own_port, "port {port} is Longleash's own, which no fence opens", port));
         }
         if let Some(port) = change.ports.iter().flatten().find(|port| (1..LOWEST_PORT).contains(*port)) {
-            return Err(format!(
-                "port {port} is below {LOWEST_PORT}, so a fence can't open it. Give the service a higher one"
+            return Err(phrase!(
+                low_port,
+                "port {port} is below {lowest_port}, so a fence can't open it. Give the service a higher one",
+                port,
+                lowest_port = LOWEST_PORT
             ));
         }
         let own = Vec::from_iter(self.home.private_paths().iter().filter_map(|path| real_path(path)));
@@ -190,11 +196,17 @@ impl Projects {
                 let Some(real) = real_path(&expand_home(path)).filter(|real| !is_home_or_above(real)) else { continue };
                 let meets = |kept: &PathBuf| real.starts_with(kept) || is_written && kept.starts_with(&real);
                 if own.iter().any(meets) {
-                    return Err(format!("{path:?} is or holds Longleash's own files, which no fence opens"));
+                    return Err(phrase!(
+                        opens_own_files,
+                        "{path:?} is or holds Longleash's own files, which no fence opens",
+                        path
+                    ));
                 }
                 if is_written && checkout.iter().any(meets) {
-                    return Err(format!(
-                        "{path:?} is or holds a part of your checkout, which a long leash can only read"
+                    return Err(phrase!(
+                        opens_checkout,
+                        "{path:?} is or holds a part of your checkout, which a long leash can only read",
+                        path
                     ));
                 }
             }
@@ -204,14 +216,18 @@ impl Projects {
 
     pub async fn remove(&self, path: &str, by: &str) -> Result<(), Refusal> {
         let key = self.key_of(path)?.ok_or_else(|| {
-            Code::NotFound.because(format!("{path:?} has no settings. `longleash project list` lists the projects."))
+            Code::NotFound.because(phrase!(
+                project_has_no_settings,
+                "{path:?} has no settings. `longleash project list` lists the projects.",
+                path
+            ))
         })?;
         self.rules.edit(by, |file| config::remove_project(file, &key)).await
     }
 
     /// How the table for exactly this folder is keyed, if there is one.
     fn key_of(&self, path: &str) -> Result<Option<ProjectPath>, Refusal> {
-        let path = path.parse().map_err(|problem| Code::Invalid.because(format!("{problem}.")))?;
+        let path = path.parse().map_err(|problem: Phrase| Code::Invalid.because(problem + "."))?;
         Ok(self.config.current().project_at(&path).map(|(key, _)| key.clone()))
     }
 }

@@ -12,6 +12,7 @@ use utoipa::ToSchema;
 
 use super::folders::SessionFolders;
 use crate::base::daemon_log::log;
+use crate::base::phrase::phrase;
 use crate::base::random;
 use crate::base::refusal::{Code, Refusal};
 use crate::base::text::word;
@@ -120,24 +121,31 @@ impl PullRequests {
     pub async fn log(&self, session: &str, check: &str) -> Result<String, Refusal> {
         let (pull, report) = self.look(session).await?;
         let check = report.checks.iter().find(|it| it.id == check).ok_or_else(changed_since)?;
-        let no_log = || Code::NotFound.because("Only a check that GitHub Actions ran has a log here. Open its link.");
+        let no_log = || {
+            Code::NotFound.because(phrase!(
+                check_has_no_log,
+                "Only a check that GitHub Actions ran has a log here. Open its link."
+            ))
+        };
         pull.log(check.job.ok_or_else(no_log)?).await
     }
 
     pub async fn prompt_for(&self, session: &str, feedback: Feedback, by: &str) -> Result<Prompt, Refusal> {
         let (pull, report) = self.look(session).await?;
         if !self.is_on_branch(session, &report).await? {
-            return Err(Code::Conflict.because(format!(
-                "This session is no longer on the branch {}, so its agent would change other files. Start a session \
-                 from that branch.",
-                report.pull_request.branch
+            return Err(Code::Conflict.because(phrase!(
+                left_the_branch,
+                "This session is no longer on the branch {branch}, so its agent would change other files. Start a \
+                 session from that branch.",
+                branch = report.pull_request.branch
             )));
         }
         let (Feedback { id, text, again }, about) = (feedback, &report.pull_request);
         let request = text.as_deref().filter(|text| !text.trim().is_empty());
         let text = if let Some(check) = report.checks.iter().find(|check| check.id == id) {
             if check.state != CheckState::Failed {
-                return Err(Code::Conflict.because("That check has not failed, so there is nothing to fix."));
+                return Err(Code::Conflict
+                    .because(phrase!(check_not_failed, "That check has not failed, so there is nothing to fix.")));
             }
             // A log may have expired. The agent can still start from the check's name.
             let log = match check.job {
@@ -180,18 +188,20 @@ impl PullRequests {
 
     pub async fn close(&self, session: String, by: String) -> Result<PullRequest, Refusal> {
         let this = self.clone();
-        let closing = async move {
-            let _held = this.hold(&session).await;
-            let (pull, before) = this.refresh(&session, by::DAEMON).await?;
-            match before.pull_request.state {
-                PullRequestState::Merged => Err(Code::Conflict.because("It has been merged, so it can't be closed.")),
-                PullRequestState::Closed => Ok(before.pull_request),
-                PullRequestState::Open => {
-                    pull.close().await?;
-                    Ok(this.refresh(&session, &by).await?.1.pull_request)
+        let closing =
+            async move {
+                let _held = this.hold(&session).await;
+                let (pull, before) = this.refresh(&session, by::DAEMON).await?;
+                match before.pull_request.state {
+                    PullRequestState::Merged => Err(Code::Conflict
+                        .because(phrase!(merged_cant_close, "It has been merged, so it can't be closed."))),
+                    PullRequestState::Closed => Ok(before.pull_request),
+                    PullRequestState::Open => {
+                        pull.close().await?;
+                        Ok(this.refresh(&session, &by).await?.1.pull_request)
+                    }
                 }
-            }
-        };
+            };
         self.folders.mailboxes.run_to_end(closing).await
     }
 
@@ -222,7 +232,10 @@ impl PullRequests {
     /// Asks GitHub, and logs any change. The caller holds the session's lock.
     async fn refresh(&self, session: &str, by: &str) -> Result<(OnGitHub, Report), Refusal> {
         self.folders.place(session)?;
-        let none = || Code::NotFound.because("This session has no pull request. `longleash ship --pr` opens one.");
+        let none = || {
+            Code::NotFound
+                .because(phrase!(no_pull_request, "This session has no pull request. `longleash ship --pr` opens one."))
+        };
         let logged = self.folders.store.read_inline(|db| pull_requests::of(db, session))?.ok_or_else(none)?;
         let pull = OnGitHub::at(&logged.url)?;
         let mut report = pull.report().await?;
@@ -288,19 +301,30 @@ impl PullRequests {
 /// True if GitHub has merged or queued `head`, and false if it may be asked to. Otherwise it says why not.
 fn is_merged_at(pull: &PullRequest, head: &str) -> Result<bool, Refusal> {
     let reason = match (pull.state, pull.blocker) {
-        (PullRequestState::Closed, _) => "It is closed.",
-        _ if pull.head != head => "Its latest commit is not the one that you saw. Look at it again.",
+        (PullRequestState::Closed, _) => phrase!(merge_closed, "It is closed."),
+        _ if pull.head != head => {
+            phrase!(merge_head_moved, "Its latest commit is not the one that you saw. Look at it again.")
+        }
         (PullRequestState::Merged, _) | (_, Some(MergeBlocker::Queued)) => return Ok(true),
         (_, Some(blocker)) => blocker.reason(),
         (_, None) => return Ok(false),
     };
-    Err(Code::Conflict.because(format!("Can't merge pull request #{}. {reason}", pull.number)))
+    Err(Code::Conflict.because(phrase!(
+        cant_merge,
+        "Can't merge pull request #{number}. {reason}",
+        number = pull.number,
+        reason
+    )))
 }
 
 fn allowed(wanted: Option<PullRequestMethod>, methods: &[PullRequestMethod]) -> Result<PullRequestMethod, Refusal> {
     methods.iter().copied().find(|method| wanted.is_none_or(|wanted| wanted == *method)).ok_or_else(|| {
         let names = Vec::from_iter(methods.iter().map(word)).join(", ");
-        Code::Invalid.because(format!("The repository doesn't allow that way to merge. It allows: {names}."))
+        Code::Invalid.because(phrase!(
+            merge_method_refused,
+            "The repository doesn't allow that way to merge. It allows: {names}.",
+            names
+        ))
     })
 }
 
@@ -309,5 +333,8 @@ fn prompt_id(feedback: &str) -> String {
 }
 
 fn changed_since() -> Refusal {
-    Code::Conflict.because("The pull request has no such check or comment now. It may have changed, so look again.")
+    Code::Conflict.because(phrase!(
+        pull_request_changed,
+        "The pull request has no such check or comment now. It may have changed, so look again."
+    ))
 }

@@ -10,6 +10,7 @@ use super::folders::SessionFolders;
 use super::review::failed;
 use super::runs::Runs;
 use super::shipping::Attempts;
+use crate::base::phrase::phrase;
 use crate::base::refusal::{Code, Refusal};
 use crate::model::event::{Fact, Leash, Worktree};
 use crate::store::MustSurvive;
@@ -94,7 +95,9 @@ impl Removal {
             self.folders.repos.of(Path::new(&root)).hold().await.forget(&session).await.map_err(failed)?;
         }
         let deleted = self.runs.attachments(&session).delete_all();
-        deleted.map_err(|error| Code::Unavailable.because(format!("Can't delete its attachments: {error}.")))?;
+        deleted.map_err(|error| {
+            Code::Unavailable.because(phrase!(attachments_not_deleted, "Can't delete its attachments: {error}.", error))
+        })?;
         self.attempts.forget(&session);
         self.runs.traces.forget(&session);
         self.runs.editor_servers.forget(&session);
@@ -103,7 +106,10 @@ impl Removal {
 
     pub(super) fn check_not_shipping(&self, session: &str) -> Result<(), Refusal> {
         match self.attempts.is_running(session) {
-            true => Err(Code::Conflict.because("This session is being shipped. Wait for that to end.")),
+            true => {
+                Err(Code::Conflict
+                    .because(phrase!(being_shipped, "This session is being shipped. Wait for that to end.")))
+            }
             false => Ok(()),
         }
     }
@@ -111,7 +117,11 @@ impl Removal {
     async fn check_removal(&self, session: &str, worktree: &Worktree, discard: bool) -> Result<(), Refusal> {
         self.check_not_shipping(session)?;
         if let Some(other) = self.folders.store.read_inline(|db| sessions::another_in(db, session, &worktree.path))? {
-            return Err(Code::Conflict.because(format!("Session {other} works in that worktree too. Delete it first.")));
+            return Err(Code::Conflict.because(phrase!(
+                worktree_shared,
+                "Session {other} works in that worktree too. Delete it first.",
+                other
+            )));
         }
         self.folders.check_ours(worktree)?;
         if discard {
@@ -120,22 +130,37 @@ impl Removal {
         let state = WorktreeState::of(worktree).await.map_err(|error| unknown(worktree, error))?;
         match state.work(&worktree.branch) {
             None => Ok(()),
-            Some(work) => Err(Code::Unmerged.because(format!(
-                "The worktree {} holds work that would be lost ({work}). Merge it, keep the worktree, or discard the work.",
-                worktree.path
+            Some(work) => Err(Code::Unmerged.because(phrase!(
+                work_would_be_lost,
+                "The worktree {path} holds work that would be lost ({work}). Merge it, keep the worktree, or discard \
+                 the work.",
+                path = worktree.path,
+                work
             ))),
         }
     }
 }
 
 fn unknown(worktree: &Worktree, error: anyhow::Error) -> Refusal {
-    Code::Unmerged.because(format!("Can't tell what {} holds: {error:#}. Keep it, or discard it.", worktree.path))
+    Code::Unmerged.because(phrase!(
+        work_unknown,
+        "Can't tell what {path} holds: {error}. Keep it, or discard it.",
+        path = worktree.path,
+        error
+    ))
 }
 
 fn not_removed(error: anyhow::Error) -> Refusal {
-    Code::Conflict.because(format!("The worktree was not removed: {error:#}. Delete that by hand, and try again."))
+    Code::Conflict.because(phrase!(
+        worktree_not_removed,
+        "The worktree was not removed: {error}. Delete that by hand, and try again.",
+        error
+    ))
 }
 
 fn worktree_of(place: &SessionLocation) -> Result<Worktree, Refusal> {
-    place.worktree.clone().ok_or_else(|| Code::NotFound.because("This session has no worktree of its own."))
+    place
+        .worktree
+        .clone()
+        .ok_or_else(|| Code::NotFound.because(phrase!(no_own_worktree, "This session has no worktree of its own.")))
 }

@@ -2,6 +2,7 @@
 
 use super::machine::setup_failed;
 use super::{QueueEdit, Request, Sessions, no_such_session};
+use crate::base::phrase::phrase;
 use crate::base::refusal::{Code, Refusal};
 use crate::base::text::clip;
 use crate::model::event::{Fact, JobState, Prompt, Seq, text_block};
@@ -53,7 +54,12 @@ impl Sessions {
                 }
             }
             None if state.attention.is_some() => {}
-            None => return Err(Code::Conflict.because("This session has no work to resume. Send it a prompt instead.")),
+            None => {
+                return Err(Code::Conflict.because(phrase!(
+                    nothing_to_resume,
+                    "This session has no work to resume. Send it a prompt instead."
+                )));
+            }
         }
         let Some(last) = last else {
             self.dismiss(session, wording.by).await?;

@@ -11,6 +11,7 @@ use utoipa::ToSchema;
 use super::undoing::undone_paths;
 use super::{Sessions, no_such_session};
 use crate::base::limits::{CHANGED_FILES, PAGE};
+use crate::base::phrase::phrase;
 use crate::base::refusal::{Code, Refusal};
 use crate::model::event::{Seq, Undo};
 use crate::model::update::ToolCall;
@@ -198,13 +199,21 @@ impl Review {
 }
 
 pub(super) fn no_such_turn(id: &str) -> Refusal {
-    Code::NotFound.because(format!("This session has no turn {id:?}. `longleash diff --turns` lists them."))
+    Code::NotFound.because(phrase!(
+        no_such_turn,
+        "This session has no turn {id:?}. `longleash diff --turns` lists them.",
+        id
+    ))
 }
 
 pub(super) fn unchanged(code: Code, path: &str) -> Refusal {
-    code.because(format!("{path:?} is not among the changed files. Give its path as they are listed."))
+    code.because(phrase!(
+        file_unchanged,
+        "{path:?} is not among the changed files. Give its path as they are listed.",
+        path
+    ))
 }
 
 pub(super) fn failed(error: anyhow::Error) -> Refusal {
-    Code::Conflict.because(format!("Git failed: {error:#}"))
+    Code::Conflict.because(phrase!(git_failed, "Git failed: {error}", error))
 }

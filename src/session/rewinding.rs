@@ -5,6 +5,7 @@ use utoipa::ToSchema;
 
 use super::review::Review;
 use super::{Request, Sessions, UndoScope, UndoSelection};
+use crate::base::phrase::phrase;
 use crate::base::random;
 use crate::base::refusal::{Code, Refusal};
 use crate::model::event::{Attachment, Delivery, Fact, Memory, Prompt, Rewind, Status};
@@ -113,9 +114,17 @@ impl Sessions {
         let reading = self.store.read(move |db| Ok((sessions::get(db, &id)?, forks::prompt_of(db, &id, start)?)));
         let (shown, prompt) = reading.await?;
         if shown.is_some_and(|session| matches!(session.status, Status::Running | Status::Waiting)) {
-            return Err(Code::Conflict.because("A turn is running. Wait for it or cancel it, and then rewind."));
+            return Err(Code::Conflict.because(phrase!(
+                rewind_during_turn,
+                "A turn is running. Wait for it or cancel it, and then rewind."
+            )));
         }
-        let no_prompt = || Code::Invalid.because("The agent began that turn, so it has no prompt. Pick another turn.");
+        let no_prompt = || {
+            Code::Invalid.because(phrase!(
+                turn_has_no_prompt,
+                "The agent began that turn, so it has no prompt. Pick another turn."
+            ))
+        };
         Ok((turn, prompt.ok_or_else(no_prompt)?))
     }
 
@@ -147,7 +156,7 @@ fn edited(sent: Prompt, PromptEdit { text, attachments }: PromptEdit, by: &str) 
         prompt.rewrite(text.into());
     }
     if prompt.text.trim().is_empty() && prompt.attachments.is_empty() {
-        return Err(Code::Invalid.because("The prompt would be empty. Give it `text`."));
+        return Err(Code::Invalid.because(phrase!(rewind_is_empty, "The prompt would be empty. Give it `text`.")));
     }
     Ok(prompt)
 }

@@ -10,6 +10,7 @@ use utoipa::ToSchema;
 use super::announced::Announced;
 use super::leash::FenceRecord;
 use crate::access::SavedToken;
+use crate::base::phrase::phrase;
 use crate::base::refusal::{Code, Refusal};
 use crate::base::text::fingerprint;
 use crate::config::{self, Action, AgentId, Config, ConfiguredAgent, Kind, OwnFiles, Rule};
@@ -153,7 +154,8 @@ impl Rules {
     }
 
     pub async fn add(&self, rule: Rule, by: &str) -> Result<ListedRule, Refusal> {
-        rule.check().map_err(|problem| Code::Invalid.because(format!("The rule is wrong: {problem}.")))?;
+        rule.check()
+            .map_err(|problem| Code::Invalid.because(phrase!(bad_rule, "The rule is wrong: {problem}.", problem)))?;
         self.save(std::slice::from_ref(&rule), by).await?;
         Ok(ListedRule::new(rule, None, None))
     }
@@ -163,8 +165,13 @@ impl Rules {
     }
 
     pub async fn remove(&self, id: &str, by: &str) -> Result<(), Refusal> {
-        let missing =
-            || Code::NotFound.because(format!("There is no rule {id:?}. `longleash policy list` lists them."));
+        let missing = || {
+            Code::NotFound.because(phrase!(
+                no_such_rule,
+                "There is no rule {id:?}. `longleash policy list` lists them.",
+                id
+            ))
+        };
         let ListedRule { rule, session, .. } =
             self.view().await?.rules.into_iter().find(|it| it.id == id).ok_or_else(missing)?;
         let Some(session) = session else { return self.edit(by, |path| config::remove_rule(path, &rule)).await };
@@ -182,8 +189,9 @@ impl Rules {
     pub(super) async fn edit(&self, by: &str, edit: impl FnOnce(&Path) -> anyhow::Result<()>) -> Result<(), Refusal> {
         let _editing = self.editing.lock().await;
         self.announce(BY_HAND).await?;
-        edit(self.config.path())
-            .map_err(|error| Code::Conflict.because(format!("The settings were not changed. {error:#}")))?;
+        edit(self.config.path()).map_err(|error| {
+            Code::Conflict.because(phrase!(settings_not_changed, "The settings were not changed. {error}", error))
+        })?;
         Ok(self.announce(by).await?)
     }
 

@@ -19,8 +19,10 @@ use super::traces::Traces;
 use crate::access::{Access, KEY_CHARS, SavedToken, SessionToken, TokenSession, session_token};
 use crate::agent::host::{HostLink, Hosts, LinkTask, is_terminal_run};
 use crate::agent::{GatewayRoute, ResumeState, RunSpec};
+use crate::base::phrase::phrase;
 use crate::base::random;
-use crate::config::{Home, Limits, ServerName, Settings};
+use crate::base::text::fingerprint;
+use crate::config::{Home, Limits, ServerName};
 use crate::model::event::{Leash, Notice, NoticeCode};
 use crate::platform::{self, ProcessIdentity, Socket};
 use crate::process::{Ledger, TraceLine};
@@ -52,8 +54,6 @@ pub struct LiveRun {
     pub tokens: Vec<SessionToken>,
     /// The limits as they were when this daemon started the agent or took it over.
     pub limits: Limits,
-    /// The settings at that time.
-    settings: Arc<Settings>,
 }
 
 impl Runs {
@@ -84,9 +84,10 @@ impl Runs {
         memory: ResumeState,
     ) -> Result<LiveRun, Notice> {
         let settings = self.agents.settings(&place.agent).ok_or_else(|| {
-            NoticeCode::StartFailed.saying(format!(
-                "There is no agent \"{0}\" any more. Add it again with `longleash agent add {0} -- COMMAND`.",
-                place.agent
+            NoticeCode::StartFailed.saying(phrase!(
+                agent_removed,
+                "There is no agent \"{agent}\" any more. Add it again with `longleash agent add {agent} -- COMMAND`.",
+                agent = place.agent
             ))
         })?;
         let limits = self.agents.limits();
@@ -114,7 +115,7 @@ impl Runs {
             let spec = match task.stopping.run_until_cancelled(preparing).await {
                 Some(Ok(spec)) => spec,
                 Some(Err(fault)) => {
-                    let message = format!("Can't start agent \"{}\": {fault}", place.agent);
+                    let message = crate::agent::cant_start(&place.agent) + fault;
                     return task.exit(Some(NoticeCode::StartFailed.saying(message))).await;
                 }
                 None => return task.exit(None).await,
@@ -126,12 +127,18 @@ impl Runs {
                     task.follow(Some(socket), keep_trace).await
                 }
                 Err(error) => {
-                    let message = format!("Can't start a host process for agent \"{}\": {error:#}. If Longleash has moved, run `longleash restart`.", place.agent);
+                    let message = phrase!(
+                        host_not_started,
+                        "Can't start a host process for agent \"{agent}\": {error}. If Longleash has moved, run \
+                         `longleash restart`.",
+                        agent = place.agent,
+                        error
+                    );
                     task.exit(Some(NoticeCode::StartFailed.saying(message))).await
                 }
             }
         });
-        Ok(LiveRun { link, slot, tokens, limits, settings: self.agents.config.current() })
+        Ok(LiveRun { link, slot, tokens, limits })
     }
 
     /// Follows a terminal, which is its run's host.
@@ -146,13 +153,7 @@ impl Runs {
             task.follow(socket, drop).await
         });
         let limits = self.agents.limits();
-        LiveRun {
-            link,
-            slot: self.occupy_slot(&run.id, limits),
-            tokens,
-            limits,
-            settings: self.agents.config.current(),
-        }
+        LiveRun { link, slot: self.occupy_slot(&run.id, limits), tokens, limits }
     }
 
     /// A terminal is the user's to open and close, so it doesn't count against the limit.
@@ -178,10 +179,12 @@ impl Runs {
         // now, so it is not waited for.
         host.filter(|_| socket.is_none()).and_then(|host| platform::reap(host).now_or_never());
         let moved = saved.iter().find(|token| token.daemon != self.daemon_url).map(|token| {
-            NoticeCode::ServersSkipped.saying(format!(
-                "The daemon has moved to {}, and this agent still looks for its MCP servers at {}. Stop the session, \
-                 and your next prompt starts the agent with them.",
-                self.daemon_url, token.daemon
+            NoticeCode::ServersSkipped.saying(phrase!(
+                daemon_moved,
+                "The daemon has moved to {now}, and this agent still looks for its MCP servers at {before}. Stop the \
+                 session, and your next prompt starts the agent with them.",
+                now = self.daemon_url,
+                before = token.daemon
             ))
         });
         let link = self.link(run, async move |mut task| {
@@ -193,13 +196,7 @@ impl Runs {
         });
         let limits = self.agents.limits();
         let slot = self.occupy_slot(run, limits);
-        LiveRun {
-            link,
-            slot,
-            tokens: saved.into_iter().map(readmit).collect(),
-            limits,
-            settings: self.agents.config.current(),
-        }
+        LiveRun { link, slot, tokens: saved.into_iter().map(readmit).collect(), limits }
     }
 
     fn link<F: Future<Output = ()> + Send + 'static>(&self, run: &str, work: impl FnOnce(LinkTask) -> F) -> HostLink {
@@ -218,18 +215,23 @@ impl Runs {
             return Vec::new();
         }
         let tokens = live.tokens.iter().map(|token| &token.saved).filter(|token| token.server != SavedToken::BRIDGE);
-        let (given, settings) =
-            (BTreeSet::from_iter(tokens.clone().map(|it| it.server.clone())), self.agents.config.current());
+        let given = BTreeSet::from_iter(tokens.clone().map(|it| it.server.clone()));
         // The gateway itself tells a connected agent of a changed server. One that never got the tools, as from a
         // server with a typo, has given up on it.
         let is_mended = |token: &&SavedToken| {
-            let [then, now] = [&live.settings, &settings].map(|settings| settings.mcp.get(token.server.as_str()));
-            then.zip(now).is_some_and(|(then, now)| !then.is_reached_like(now))
+            token.reach.as_ref().zip(self.reach_of(&token.server)).is_some_and(|(then, now)| *then != now)
                 && matches!(self.store.read_inline(|db| store::mcp_clients::listed_tools(db, &token.id())), Ok(None))
         };
         let mut changed = &given ^ &self.servers_for(place);
         changed.extend(tokens.filter(is_mended).map(|token| token.server.clone()));
         Vec::from_iter(changed)
+    }
+
+    /// A hash that changes with a listed server's command, address, variables or secrets.
+    fn reach_of(&self, server: &str) -> Option<String> {
+        let settings = self.agents.config.current().mcp.get(server)?.clone();
+        let secret_changes = self.store.read_inline(|db| store::secret_changes::count(db, server)).ok()?;
+        Some(fingerprint(serde_json::json!([settings.how_reached(), secret_changes]).to_string()))
     }
 
     fn servers_for(&self, place: &SessionLocation) -> BTreeSet<String> {
@@ -249,17 +251,22 @@ impl Runs {
         session: &str,
         place: &SessionLocation,
     ) -> Vec<SessionToken> {
-        routes
-            .into_iter()
-            .map(|route| self.access.issue_session_token(route, TokenSession::of(session, place)))
-            .collect()
+        let admit = |route: &GatewayRoute| {
+            let mut token = self.access.issue_session_token(route, TokenSession::of(session, place));
+            token.saved.reach = self.reach_of(&route.name);
+            token
+        };
+        routes.into_iter().map(admit).collect()
     }
 }
 
 async fn wait_for_slot(admitted: impl Future<Output = ()>, task: &LinkTask) {
     let mut admitted = std::pin::pin!(admitted);
     if timeout(QUIET_WAIT, &mut admitted).await.is_err() {
-        let message = "As many agents are live as `live_agents` under [limits] allows, so this one waits for a place.";
+        let message = phrase!(
+            waiting_for_slot,
+            "As many agents are live as `live_agents` under [limits] allows, so this one waits for a place."
+        );
         task.notify(NoticeCode::WaitingForSlot.saying(message)).await;
         admitted.await;
     }

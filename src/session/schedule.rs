@@ -8,6 +8,7 @@ use tokio::time::sleep;
 use super::folders::SessionFolders;
 use super::{QueueEdit, Request};
 use crate::base::limits::DELAY_DAYS;
+use crate::base::phrase::phrase;
 use crate::base::refusal::{Code, Refusal};
 use crate::store::queue::{self, DelayedPrompt};
 
@@ -21,7 +22,12 @@ pub fn delayed_until(not_before: Option<Timestamp>) -> Result<Option<Timestamp>,
     let now = Timestamp::now();
     match not_before {
         Some(time) if time.duration_since(now) > SignedDuration::from_hours(24 * DELAY_DAYS) => Err(Code::Invalid
-            .because(format!("`notBefore` is {time}, but a prompt can wait for at most {DELAY_DAYS} days."))),
+            .because(phrase!(
+                scheduled_too_late,
+                "`notBefore` is {time}, but a prompt can wait for at most {delay_days} days.",
+                time,
+                delay_days = DELAY_DAYS
+            ))),
         _ => Ok(not_before.filter(|time| *time > now)),
     }
 }

@@ -6,6 +6,7 @@ use tokio::sync::Mutex;
 
 use super::inbox::{Inbox, PendingApproval, Reply, cancelled, resolved};
 use crate::base::limits::PENDING_APPROVALS;
+use crate::base::phrase::phrase;
 use crate::base::refusal::{Code, Refusal};
 use crate::model::event::{CancelCause, by};
 use crate::store::Store;
@@ -25,7 +26,11 @@ impl SessionlessInbox {
     pub async fn add(&self, permission: PendingApproval) -> Result<(), Refusal> {
         let mut inbox = self.inbox.lock().await;
         if inbox.pending().len() >= PENDING_APPROVALS {
-            let message = format!("{PENDING_APPROVALS} approvals already wait. Try again later.");
+            let message = phrase!(
+                approvals_wait,
+                "{pending_approvals} approvals already wait. Try again later.",
+                pending_approvals = PENDING_APPROVALS
+            );
             return Err(Code::QueueFull.because(message));
         }
         self.store.append_to(None, [permission.requested()].into()).await?;

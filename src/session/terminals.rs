@@ -14,6 +14,7 @@ use super::{Request, Sessions, no_such_session};
 use crate::access::KEY_CHARS;
 use crate::agent::GatewayRoute;
 use crate::agent::host::is_terminal_run;
+use crate::base::phrase::phrase;
 use crate::base::random;
 use crate::base::refusal::{Code, Refusal};
 use crate::config::Interface;
@@ -64,7 +65,10 @@ pub struct OpenedTerminal {
 impl Sessions {
     pub async fn open_terminal(&self, new: NewTerminal) -> Result<OpenedTerminal, Refusal> {
         if !is_terminal_run(&new.run.id) || new.run.key.len() < KEY_CHARS {
-            return Err(Code::Invalid.because("That is no terminal's run. Use `longleash claude` or its like."));
+            return Err(Code::Invalid.because(phrase!(
+                not_a_terminal_run,
+                "That is no terminal's run. Use `longleash claude` or its like."
+            )));
         }
         let all = self.clone();
         self.mailboxes.run_to_end(async move { all.find_and_open(new).await }).await
@@ -101,8 +105,11 @@ impl Sessions {
 
     fn interface_of(&self, agent: &str) -> Result<Interface, Refusal> {
         self.agents.settings(agent).as_ref().and_then(Interface::of).ok_or_else(|| {
-            Code::Invalid.because(format!(
-                "Agent {agent:?} has no interface that Longleash can follow. Use `longleash attach` or `longleash run`."
+            Code::Invalid.because(phrase!(
+                no_interface,
+                "Agent {agent:?} has no interface that Longleash can follow. Use `longleash attach` or `longleash \
+                 run`.",
+                agent
             ))
         })
     }
@@ -111,13 +118,17 @@ impl Sessions {
         let session = self.store.read_inline(|db| sessions::get(db, id))?.ok_or_else(|| no_such_session(id))?;
         let own = self.interface_of(&session.agent)?;
         if own != interface {
-            return Err(
-                Code::Invalid.because(format!("That session has another agent. Run `{}`.", own.command_for(id)))
-            );
+            return Err(Code::Invalid.because(phrase!(
+                session_of_other_agent,
+                "That session has another agent. Run `{command}`.",
+                command = own.command_for(id)
+            )));
         }
         if session.terminal.is_some() {
-            return Err(Code::Conflict.because(format!(
-                "That session is open in another terminal. `longleash stop {id:.8}` closes that one."
+            return Err(Code::Conflict.because(phrase!(
+                open_in_other_terminal,
+                "That session is open in another terminal. `longleash stop {id}` closes that one.",
+                id = format!("{id:.8}")
             )));
         }
         refuse_long_leash(id, session.leash)
@@ -169,7 +180,12 @@ impl Sessions {
                 let _ = timeout(Duration::from_millis(200), changes.changed()).await;
             }
         };
-        let late = || Code::Unavailable.because("The session's agent has not stopped yet. Try again in a moment.");
+        let late = || {
+            Code::Unavailable.because(phrase!(
+                agent_not_stopped_yet,
+                "The session's agent has not stopped yet. Try again in a moment."
+            ))
+        };
         timeout(STOP_WITHIN, taking).await.map_err(|_| late())?
     }
 }
@@ -178,8 +194,10 @@ pub(super) fn refuse_long_leash(session: &str, leash: Leash) -> Result<(), Refus
     if leash.is_short() {
         return Ok(());
     }
-    Err(Code::Conflict.because(format!(
-        "In its own terminal, the agent would run with no fence. Shorten the session's leash first: in the app, or with \
-         `longleash leash {session:.8} short`."
+    Err(Code::Conflict.because(phrase!(
+        terminal_has_no_fence,
+        "In its own terminal, the agent would run with no fence. Shorten the session's leash first: in the app, or \
+         with `longleash leash {session} short`.",
+        session = format!("{session:.8}")
     )))
 }

@@ -10,6 +10,7 @@ use tokio::task::block_in_place;
 use super::Request;
 use super::machine::shutting_down;
 use super::review::{Review, Span, failed, unchanged};
+use crate::base::phrase::phrase;
 use crate::base::random;
 use crate::base::refusal::{Code, Refusal};
 use crate::model::event::{Fact, Leash, Status, Undo};
@@ -98,9 +99,11 @@ impl Review {
         // A change that was saved in the meantime is in no checkpoint, so overwriting it would lose it for good.
         let is_newer = |file: &&ChangedFile| !stamps.contains(&(file.path.clone(), stamp(file)));
         if let Some(file) = block_in_place(|| files.iter().map(|(file, _)| file).find(is_newer)) {
-            return Err(
-                Code::Conflict.because(format!("Nothing was undone: {} has just changed. Try again.", file.path))
-            );
+            return Err(Code::Conflict.because(phrase!(
+                undo_raced,
+                "Nothing was undone: {file} has just changed. Try again.",
+                file = file.path
+            )));
         }
         let restored = block_in_place(|| staged.write(&self.cwd.canonicalize().unwrap_or_default()));
 
@@ -121,7 +124,13 @@ impl Review {
             false => self.all.request(&self.session, Request::Undone(undo.clone())).await?,
         }
         restored.map_err(|error| {
-            Code::Conflict.because(format!("{} of {} files were undone: {error:#}", changed.len(), files.len()))
+            Code::Conflict.because(phrase!(
+                partly_undone,
+                "{done} of {all} files were undone: {error}",
+                done = changed.len(),
+                all = files.len(),
+                error
+            ))
         })?;
         Ok(undo)
     }
@@ -175,8 +184,14 @@ impl Review {
         }
         let span = self.span().await?.ok_or_else(|| {
             Code::Invalid.because(match self.lost {
-                0 => "Undo needs git, and this turn has no checkpoints. In a git repository, later turns will.",
-                _ => "This turn can't be undone: its checkpoints are not here, as after a backup is restored.",
+                0 => phrase!(
+                    undo_needs_git,
+                    "Undo needs git, and this turn has no checkpoints. In a git repository, later turns will."
+                ),
+                _ => phrase!(
+                    checkpoints_lost,
+                    "This turn can't be undone: its checkpoints are not here, as after a backup is restored."
+                ),
             })
         })?;
         if !span.repo.root.is_dir() {
@@ -223,18 +238,28 @@ fn select(plans: Vec<UndoPlan>, UndoSelection { paths, whole }: UndoSelection) -
     for plan in plans.into_iter().filter(|plan| wanted.remove(&plan.shown.path)) {
         let target = if plan.shown.partial && whole.contains(&plan.shown.path) { plan.whole } else { plan.target };
         let Some(target) = target else {
-            let why = plan.shown.obstacle().unwrap_or_else(|| "has changed since, so it can't go back whole".into());
-            return Err(Code::Conflict.because(format!("Nothing was undone: {} {why}", plan.shown.path)));
+            let why = plan
+                .shown
+                .obstacle()
+                .unwrap_or_else(|| phrase!(cant_go_back_whole, "has changed since, so it can't go back whole"));
+            return Err(Code::Conflict.because(phrase!(
+                nothing_undone,
+                "Nothing was undone: {file} {why}",
+                file = plan.shown.path,
+                why
+            )));
         };
         selected.push((plan.file, target));
     }
     match wanted.first() {
         Some(path) => Err(unchanged(Code::Invalid, path)),
-        None if selected.is_empty() => Err(Code::Invalid.because("No file is selected. Name those to undo.")),
+        None if selected.is_empty() => {
+            Err(Code::Invalid.because(phrase!(no_file_selected, "No file is selected. Name those to undo.")))
+        }
         None => Ok(selected),
     }
 }
 
 fn still_running() -> Refusal {
-    Code::Conflict.because("A turn is running. Wait for it or cancel it, and then undo.")
+    Code::Conflict.because(phrase!(undo_during_turn, "A turn is running. Wait for it or cancel it, and then undo."))
 }

@@ -4,6 +4,7 @@ use super::inbox::{Reply, Ruling, already_resolved, changed_since_shown};
 use super::review::Review;
 use super::{Request, SessionSetup, Sessions, UndoScope, UndoSelection, no_such_approval};
 use crate::access::Caller;
+use crate::base::phrase::phrase;
 use crate::base::refusal::{Code, Refusal, blocking};
 use crate::model::event::{Face, Holder, Seq, StartedBy, Status};
 use crate::policy::offers_all_edits;
@@ -109,8 +110,11 @@ impl Conversations {
         match session.status {
             _ if session.agent == agent => all.request(&session.id, Request::Start).await?,
             Status::Running | Status::Waiting => {
-                let message =
-                    format!("A turn is running. Let it end, or cancel it, before you go on with `{provider}`.");
+                let message = phrase!(
+                    switch_during_turn,
+                    "A turn is running. Let it end, or cancel it, before you go on with `{provider}`.",
+                    provider
+                );
                 return Err(Code::Conflict.because(message));
             }
             _ => all.hand_over(session.id.clone(), agent, caller.name.clone()).await?,

@@ -11,6 +11,7 @@ use super::creation::no_worktree;
 use super::review::{Review, failed};
 use super::{Sessions, no_such_session};
 use crate::base::limits::CHANGED_FILES;
+use crate::base::phrase::phrase;
 use crate::base::refusal::{Code, Refusal};
 use crate::base::text::word;
 use crate::model::event::{Fact, Leash, Status};
@@ -75,12 +76,13 @@ impl Sessions {
     ) -> Result<MovePlan, Refusal> {
         let shown = self.store.read_inline(|db| sessions::get(db, session))?.ok_or_else(|| no_such_session(session))?;
         if shown.worktree.is_some() {
-            return Err(Code::Conflict.because("This session has a worktree already."));
+            return Err(Code::Conflict.because(phrase!(has_worktree_already, "This session has a worktree already.")));
         }
         if matches!(shown.status, Status::Running | Status::Waiting) {
-            return Err(
-                Code::Conflict.because("A turn is running. Wait for it or cancel it, and then move the session.")
-            );
+            return Err(Code::Conflict.because(phrase!(
+                move_during_turn,
+                "A turn is running. Wait for it or cancel it, and then move the session."
+            )));
         }
         self.folders.mend(session).await?;
         let (project, choices) = (shown.cwd, files.unwrap_or_default());
@@ -130,9 +132,11 @@ impl Sessions {
         self.folders.bring_checkpoints(session).await;
         let kept = Path::new(&project).canonicalize().unwrap_or_else(|_| root.clone());
         moved.clear(&kept).await.map_err(|error| {
-            Code::Conflict.because(format!(
+            Code::Conflict.because(phrase!(
+                project_not_cleaned,
                 "The session is in its worktree now, with its files. But the project still has their changes too, so \
-                 take those out by hand: {error:#}"
+                 take those out by hand: {error}",
+                error
             ))
         })
     }
@@ -142,13 +146,26 @@ fn choose(files: &mut [UncommittedFile], mut choices: HashMap<String, Transfer>)
     for file in files {
         file.transfer = choices.remove(&file.path).unwrap_or(file.transfer);
         if !file.allowed.contains(&file.transfer) {
-            let why = if file.allowed.len() > 1 { "is partly staged" } else { "is a repository of its own" };
+            let why = if file.allowed.len() > 1 {
+                phrase!(is_partly_staged, "is partly staged")
+            } else {
+                phrase!(is_a_repository, "is a repository of its own")
+            };
             let allowed = Vec::from_iter(file.allowed.iter().map(word)).join(" or ");
-            return Err(Code::Invalid.because(format!("{:?} {why}, so you can only {allowed} it.", file.path)));
+            return Err(Code::Invalid.because(phrase!(
+                cant_move_file,
+                "{file:?} {why}, so you can only {allowed} it.",
+                file = file.path,
+                why,
+                allowed
+            )));
         }
     }
     choices.into_keys().min().map_or(Ok(()), |path| {
-        Err(Code::Invalid
-            .because(format!("{path:?} has no uncommitted changes. Give its path as the preview lists it.")))
+        Err(Code::Invalid.because(phrase!(
+            no_uncommitted_changes,
+            "{path:?} has no uncommitted changes. Give its path as the preview lists it.",
+            path
+        )))
     })
 }

@@ -11,6 +11,7 @@ use serde_json::{Value, json};
 use tokio::task::block_in_place;
 
 use crate::base::limits::{MIB, SESSION_ATTACHMENTS};
+use crate::base::phrase::{Phrase, phrase};
 use crate::base::random;
 use crate::base::refusal::{Code, Refusal};
 use crate::model::event::Attachment;
@@ -37,11 +38,18 @@ pub struct Attachments(pub PathBuf);
 impl Attachments {
     pub fn save(&self, name: &str, bytes: &[u8]) -> Result<Attachment, Refusal> {
         if matches!(name, "" | "." | "..") || name.len() > 255 || name.contains(|c: char| c == '/' || c.is_control()) {
-            let message = "An attachment's `name` is a file's name of up to 255 bytes, with no folder.";
+            let message = phrase!(
+                bad_attachment_name,
+                "An attachment's `name` is a file's name of up to 255 bytes, with no folder."
+            );
             return Err(Code::Invalid.because(message));
         }
         if self.0.read_dir().map_or(0, Iterator::count) >= SESSION_ATTACHMENTS {
-            let message = format!("This session has {SESSION_ATTACHMENTS} attachments. Start another.");
+            let message = phrase!(
+                session_attachments_full,
+                "This session has {session_attachments} attachments. Start another.",
+                session_attachments = SESSION_ATTACHMENTS
+            );
             return Err(Code::TooLarge.because(message));
         }
         let id = random::id();
@@ -50,7 +58,9 @@ impl Attachments {
         let saved = platform::create_private_folder(&self.0.join(&id))
             .and_then(|()| fs::write(&path, bytes))
             .and_then(|()| fs::File::open(&path)?.sync_all());
-        saved.map_err(|error| Code::Unavailable.because(format!("Can't keep {name}: {error}.")))?;
+        saved.map_err(|error| {
+            Code::Unavailable.because(phrase!(attachment_not_kept, "Can't keep {name}: {error}.", name, error))
+        })?;
         Ok(self.find(&id)?.0)
     }
 
@@ -63,16 +73,25 @@ impl Attachments {
             let mime_type = mime_guess::from_path(&name).first_or_octet_stream().to_string();
             Some((Attachment { id: id.into(), name, mime_type, size }, file.path()))
         };
-        found()
-            .ok_or_else(|| Code::NotFound.because(format!("This session has no attachment {id:?}. Upload it again.")))
+        found().ok_or_else(|| {
+            Code::NotFound.because(phrase!(
+                no_such_attachment,
+                "This session has no attachment {id:?}. Upload it again.",
+                id
+            ))
+        })
     }
 
     /// Converts attachments to ACP content blocks, embedded if the agent accepts that and otherwise as links.
-    pub fn blocks(&self, attached: &[Attachment], accepts: &PromptCapabilities) -> Result<Vec<Value>, String> {
+    pub fn blocks(&self, attached: &[Attachment], accepts: &PromptCapabilities) -> Result<Vec<Value>, Phrase> {
         let mut room = EMBEDDED_BYTES;
         let mut block = |Attachment { id, name, mime_type, size }: &Attachment| {
             let path = self.0.join(id).join(name);
-            let read = || fs::read(&path).map_err(|error| format!("The attachment {name} can't be read: {error}."));
+            let read = || {
+                fs::read(&path).map_err(|error| {
+                    phrase!(attachment_unreadable, "The attachment {name} can't be read: {error}.", name, error)
+                })
+            };
             let uri = format!("file://{}", percent_encode(path.as_os_str().as_encoded_bytes(), IN_URI));
             let is_audio = accepts.audio && mime_type.starts_with("audio/");
             if *size <= room && (is_audio || accepts.image && mime_type.starts_with("image/")) {
@@ -92,7 +111,7 @@ impl Attachments {
                 None => json!({"type": "resource_link", "uri": uri, "name": name, "mimeType": mime_type, "size": size}),
             })
         };
-        let blocks: Vec<_> = attached.iter().map(|it| block_in_place(|| block(it))).collect::<Result<_, String>>()?;
+        let blocks: Vec<_> = attached.iter().map(|it| block_in_place(|| block(it))).collect::<Result<_, Phrase>>()?;
         // Gemini CLI drops the images of a prompt that also has a resource block, so resources then go as text.
         let has_media = blocks.iter().any(|block| block["data"].is_string());
         let as_text = |(block, Attachment { id, name, .. }): (Value, &Attachment)| {

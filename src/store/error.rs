@@ -2,17 +2,31 @@
 
 use rusqlite::ErrorCode;
 
+use crate::base::phrase::{Phrase, ToPhrase, phrase};
 use crate::base::refusal::{Code, Refusal};
 
 #[derive(Clone, Debug, thiserror::Error)]
+#[error("{}", self.to_phrase())]
 pub enum StoreError {
-    #[error("The database failed: {0}. Check that its disk has room.")]
     Failed(String),
-    #[error(
-        "The database is damaged ({0}), so nothing is written to it. With the daemon shut down, run `longleash \
-         restore FOLDER` on a backup, or move longleash.db and its -wal and -shm away to begin anew."
-    )]
     Damaged(String),
+}
+
+impl ToPhrase for StoreError {
+    fn to_phrase(&self) -> Phrase {
+        match self {
+            Self::Failed(cause) => {
+                phrase!(database_failed, "The database failed: {cause}. Check that its disk has room.", cause)
+            }
+            Self::Damaged(cause) => phrase!(
+                database_damaged,
+                "The database is damaged ({cause}), so nothing is written to it. With the daemon shut down, run \
+                 `longleash restore FOLDER` on a backup, or move longleash.db and its -wal and -shm away to begin \
+                 anew.",
+                cause
+            ),
+        }
+    }
 }
 
 impl From<rusqlite::Error> for StoreError {
@@ -32,6 +46,6 @@ impl From<serde_json::Error> for StoreError {
 
 impl From<StoreError> for Refusal {
     fn from(error: StoreError) -> Self {
-        Code::Unavailable.because(error.to_string())
+        Code::Unavailable.because(error.to_phrase())
     }
 }

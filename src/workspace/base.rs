@@ -6,6 +6,7 @@ use anyhow::{Context, Result};
 
 use super::checkout::Checkout;
 use super::worktree::repository_of;
+use crate::base::phrase::phrase;
 use crate::model::event::Worktree;
 
 #[derive(Clone)]
@@ -23,7 +24,7 @@ pub struct Base {
 impl Base {
     /// The recorded base. Failing that, the project's current branch or the repository's default one is a guess.
     pub async fn of(worktree: &Worktree) -> Result<Option<Self>> {
-        let root = repository_of(worktree).context("its project has moved or is gone")?;
+        let root = repository_of(worktree).context(phrase!(project_moved, "its project has moved or is gone"))?;
         if let Some(name) = &worktree.base
             && let Some(base) = Self::named(&root, name).await?
         {

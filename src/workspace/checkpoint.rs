@@ -15,6 +15,7 @@ use super::changes::LastListed;
 use super::git::{self, Git, records};
 use super::manifest::{self, Manifest, PermissionsByPath};
 use crate::base::limits::{CHECKPOINT_BYTES, CHECKPOINT_FILE_BYTES, CHECKPOINT_FILES, CHECKPOINT_SECONDS, MIB};
+use crate::base::phrase::phrase;
 use crate::config::OwnFiles;
 use crate::platform;
 
@@ -79,7 +80,9 @@ impl LockedRepo<'_> {
     /// Takes a checkpoint and returns its id. It is kept until `forget` is called for `session`.
     pub async fn take(&self, session: &str) -> Result<String> {
         let taking = tokio::time::timeout(Duration::from_secs(CHECKPOINT_SECONDS), self.commit(session)).await;
-        taking.ok().with_context(|| format!("it took more than {CHECKPOINT_SECONDS} s"))?
+        taking.ok().with_context(|| {
+            phrase!(took_too_long, "it took more than {checkpoint_seconds} s", checkpoint_seconds = CHECKPOINT_SECONDS)
+        })?
     }
 
     /// Deletes the checkpoints of `session`, and the copies of files that only they hold.
@@ -249,8 +252,16 @@ impl LockedRepo<'_> {
         manifest: &mut Manifest,
     ) -> Result<Vec<PathBuf>> {
         let CheckpointRepo { root, own, .. } = self.repo;
-        let too_much = "Add what is generated to .gitignore";
-        ensure!(changed.len() <= CHECKPOINT_FILES, "more than {CHECKPOINT_FILES} files are new or changed. {too_much}");
+        let too_much = phrase!(ignore_generated_files, "Add what is generated to .gitignore");
+        ensure!(
+            changed.len() <= CHECKPOINT_FILES,
+            phrase!(
+                too_many_changed_files,
+                "more than {checkpoint_files} files are new or changed. {too_much}",
+                checkpoint_files = CHECKPOINT_FILES,
+                too_much
+            )
+        );
         let (mut kept, mut gone, mut bytes) = (Vec::new(), Vec::new(), 0);
         block_in_place(|| {
             for path in changed {
@@ -273,7 +284,15 @@ impl LockedRepo<'_> {
             }
         });
         let most_mib = CHECKPOINT_BYTES / MIB as u64;
-        ensure!(bytes <= CHECKPOINT_BYTES, "more than {most_mib} MiB are new or changed. {too_much}");
+        ensure!(
+            bytes <= CHECKPOINT_BYTES,
+            phrase!(
+                too_many_changed_bytes,
+                "more than {most_mib} MiB are new or changed. {too_much}",
+                most_mib,
+                too_much
+            )
+        );
         if !gone.is_empty() {
             let removing = ["update-index", "--force-remove", "-z", "--stdin"];
             self.repo.git_in_project().args(removing).paths(&gone).output().await?;

@@ -13,6 +13,7 @@ use super::git::{self, Git, records};
 use super::manifest::Manifest;
 use super::refs::StartPoint;
 use super::worktree::{self, NewWorktree};
+use crate::base::phrase::phrase;
 use crate::model::event::Worktree;
 use crate::platform::Permissions;
 
@@ -28,7 +29,7 @@ impl CheckpointRepo {
     ) -> Result<(Worktree, PathBuf)> {
         // The project may be a subfolder that the main checkout lacks at present.
         let nearest = project.ancestors().find(|folder| folder.is_dir());
-        let root = nearest.and_then(super::root_of).context("it is not in a git repository")?;
+        let root = nearest.and_then(super::root_of).context(phrase!(outside_git, "it is not in a git repository"))?;
         let manifest = self.manifest(checkpoint).await?;
         let start = match manifest.head.as_deref() {
             Some("") => None,

@@ -10,6 +10,7 @@ use tokio::io::AsyncWriteExt;
 use tokio::process::Command;
 
 use super::fenced::{FencedWorktree, helper};
+use crate::base::phrase::phrase;
 use crate::base::text::clip;
 pub use crate::platform::path_of as path;
 
@@ -118,9 +119,10 @@ impl Git {
         let stdin = self.input_file.map_or_else(Stdio::piped, Into::into);
         let command = self.command.stdin(stdin).stdout(Stdio::piped()).stderr(Stdio::piped());
         if let Some(folder) = command.as_std().get_current_dir().filter(|folder| !folder.is_dir()) {
-            bail!("the folder {} is gone", folder.display());
+            bail!(phrase!(git_folder_gone, "the folder {folder} is gone", folder = folder.display()));
         }
-        let mut child = command.kill_on_drop(true).spawn().context("git can't be run. Is it installed?")?;
+        let mut child =
+            command.kill_on_drop(true).spawn().context(phrase!(git_missing, "git can't be run. Is it installed?"))?;
         let stdin = child.stdin.take();
         let writing = async move { stdin?.write_all(&self.input).await.ok() };
         let (_, ran) = tokio::join!(writing, child.wait_with_output());
@@ -128,7 +130,11 @@ impl Git {
         match ran.status.code() {
             Some(0) => Ok((true, ran.stdout)),
             Some(1) if allow_exit_1 => Ok((false, ran.stdout)),
-            _ => bail!("git said: {}", clip(String::from_utf8_lossy(&ran.stderr).trim(), 1000)),
+            _ => bail!(phrase!(
+                git_said,
+                "git said: {said}",
+                said = clip(String::from_utf8_lossy(&ran.stderr).trim(), 1000)
+            )),
         }
     }
 }

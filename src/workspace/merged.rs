@@ -15,6 +15,7 @@ use super::base::Base;
 use super::checkout::{Checkout, Merged};
 use super::git::{self, records};
 use super::worktree::{git_dir_of, repository_of};
+use crate::base::phrase::phrase;
 use crate::model::event::Worktree;
 use crate::platform;
 
@@ -56,7 +57,9 @@ impl MergeNote {
 
     pub async fn save(&self, worktree: &Worktree) -> Result<()> {
         ensure!(self.has_only_ids(), "{:?} is not a commit's id", self.head);
-        let file = notes_file(worktree).await?.context("its repository doesn't know the worktree")?;
+        let file = notes_file(worktree)
+            .await?
+            .context(phrase!(worktree_unknown, "its repository doesn't know the worktree"))?;
         // The line break comes first, as a power cut may have left the last line unfinished.
         let line = format!("\n{}", serde_json::to_string(self)?);
         block_in_place(|| {
@@ -80,7 +83,7 @@ impl LocalMerge {
 }
 
 async fn notes_file(worktree: &Worktree) -> Result<Option<PathBuf>> {
-    let root = repository_of(worktree).context("its project has moved or is gone")?;
+    let root = repository_of(worktree).context(phrase!(project_moved, "its project has moved or is gone"))?;
     Ok(git_dir_of(&root, worktree).await?.map(|folder| folder.join("longleash-merges")))
 }
 

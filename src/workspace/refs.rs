@@ -8,6 +8,7 @@ use utoipa::ToSchema;
 
 use super::git::Git;
 use crate::base::limits::BRANCH_BYTES;
+use crate::base::phrase::phrase;
 use crate::base::refusal::Code;
 use crate::base::text::{clip, folded};
 
@@ -91,7 +92,7 @@ impl Branches {
 impl StartPoint {
     /// Resolves `base`, which is a branch, a tag or a commit. By default, it is what is checked out in `folder`.
     pub async fn of(folder: &Path, base: Option<&str>) -> Result<Self> {
-        let root = super::root_of(folder).context("it is not in a git repository")?;
+        let root = super::root_of(folder).context(phrase!(outside_git, "it is not in a git repository"))?;
         let name = base.unwrap_or("HEAD");
         let branch = match base {
             Some(base) => Branches::of(&root).await?.find(base),
@@ -105,11 +106,16 @@ impl StartPoint {
         let commit = match parse(&[], &format!("{}^{{commit}}", branch.as_deref().unwrap_or(name))).await {
             Ok(Some(commit)) if commit.first().is_some_and(u8::is_ascii_hexdigit) => text(commit),
             Err(error) if base.is_none() => return Err(error),
-            _ if base.is_none() => anyhow::bail!("its repository has no commit yet. Make one first"),
+            _ if base.is_none() => {
+                anyhow::bail!(phrase!(no_commit_yet, "its repository has no commit yet. Make one first"))
+            }
             _ => {
                 let name = clip(name, BRANCH_BYTES);
-                let message =
-                    format!("There is no branch, tag or commit {name:?}. Check the name, or run `git fetch`.");
+                let message = phrase!(
+                    unknown_base,
+                    "There is no branch, tag or commit {name:?}. Check the name, or run `git fetch`.",
+                    name
+                );
                 return Err(Code::UnknownBase.because(message).into());
             }
         };
@@ -139,16 +145,21 @@ impl BranchName {
         let checking = Git::at(root).args(["check-ref-format", &format!("refs/heads/{name}")]);
         ensure!(
             is_plain && checking.try_output().await?.is_some(),
-            Code::BadBranch.because(format!(
-                "{:?} can't be a branch's name. Use up to {BRANCH_BYTES} bytes of letters, digits, `-` and `/`, as in \
-                 fix/login-form.",
-                clip(name, BRANCH_BYTES)
+            Code::BadBranch.because(phrase!(
+                bad_branch_name,
+                "{name:?} can't be a branch's name. Use up to {branch_bytes} bytes of letters, digits, `-` and `/`, \
+                 as in fix/login-form.",
+                name = clip(name, BRANCH_BYTES),
+                branch_bytes = BRANCH_BYTES
             ))
         );
         match branches.obstacle(name) {
             Some(other) => Err(Code::BranchExists
-                .because(format!(
-                    "There is a branch {other:?} already. Pick another name. To build on that branch, make it the base."
+                .because(phrase!(
+                    branch_exists,
+                    "There is a branch {other:?} already. Pick another name. To build on that branch, make it the \
+                     base.",
+                    other
                 ))
                 .into()),
             None => Ok(name.clone()),

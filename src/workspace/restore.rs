@@ -11,6 +11,7 @@ use super::checkpoint::LockedRepo;
 use super::manifest::Manifest;
 use super::versions::Version;
 use super::{ChangedFile, FileStatus};
+use crate::base::phrase::{Phrase, phrase};
 use crate::platform::{self, Permissions};
 
 /// A file that the turn changed, and the version to restore at its old path.
@@ -27,12 +28,17 @@ pub struct StagedUndo<'a> {
 
 impl<'a> LockedRepo<'a> {
     /// Fails if a file that is not part of the undo occupies a path that one of `files` needs. Changes nothing.
-    pub fn check_room(&self, files: &[Reversal]) -> Result<(), String> {
+    pub fn check_room(&self, files: &[Reversal]) -> Result<(), Phrase> {
         let going = files.iter().filter_map(|(file, _)| file.made()).collect();
         let crowded =
             block_in_place(|| files.iter().find_map(|(file, _)| Some((self.obstacle(file, &going)?, &file.path))));
         let Some((other, path)) = crowded else { return Ok(()) };
-        Err(format!("{} stands where {path} belongs. Undo both.", other.display()))
+        Err(phrase!(
+            stands_in_the_way,
+            "{other} stands where {path} belongs. Undo both.",
+            other = other.display(),
+            path
+        ))
     }
 
     /// `before` and `after` are the checkpoints around the turn. Nothing in the project changes yet.
@@ -86,14 +92,16 @@ impl StagedUndo<'_> {
         let staying = needed.chain(workplace.ancestors().chain([self.root]).map(Into::into)).collect();
         for (file, _) in self.files.iter().filter(|(file, _)| file.status != FileStatus::Modified) {
             let removed = file.made().map_or(Ok(()), |made| self.remove(made, &staying));
-            outcome = outcome.and(removed.with_context(|| format!("can't remove {}", file.path)));
+            outcome =
+                outcome.and(removed.with_context(|| phrase!(cant_remove, "can't remove {file}", file = file.path)));
         }
         let mut made_folders = BTreeSet::new();
         for ((file, version), permissions) in self.files.iter().zip(permissions).filter(|it| !it.0.1.is_absent()) {
             let name = &file.names[0];
             let written =
                 self.make_folders(name, &mut made_folders).and_then(|()| self.put(name, version, permissions));
-            outcome = outcome.and(written.with_context(|| format!("can't write {}", name.display())));
+            outcome =
+                outcome.and(written.with_context(|| phrase!(cant_write, "can't write {file}", file = name.display())));
         }
         // Done last, deepest first, because the restored permissions may make a folder read-only.
         for folder in made_folders.iter().rev() {

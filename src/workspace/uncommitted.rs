@@ -13,6 +13,7 @@ use super::copying::{Copier, is_reachable, is_vacant};
 use super::git::{self, Git, records};
 use super::versions::{Differences, Version};
 use super::{ChangedFile, CheckpointRepo, FileStatus};
+use crate::base::phrase::phrase;
 use crate::platform;
 
 /// What becomes of a file's uncommitted changes. With `move` only the worktree has them, with `copy` the project keeps
@@ -130,7 +131,9 @@ fn parse(record: &[u8]) -> Result<Option<UncommittedFile>> {
     let all = [Transfer::Move, Transfer::Copy, Transfer::Leave];
     let fields = Vec::from_iter(record.splitn(9, |byte| *byte == b' '));
     Ok(Some(match (record, &fields[..]) {
-        ([b'u', ..], _) => bail!("the project has unresolved conflicts. Resolve them first"),
+        ([b'u', ..], _) => {
+            bail!(phrase!(unresolved_conflicts, "the project has unresolved conflicts. Resolve them first"))
+        }
         ([b'?', b' ', name @ .., b'/'], _) => new(name, FileStatus::Added, &all[2..]),
         ([b'?', b' ', name @ ..], _) => new(name, FileStatus::Added, &all),
         ([b'1', ..], &[_, &[staged, unstaged], kind, mode, _, mode_now, id, _, name]) => {
@@ -166,7 +169,8 @@ pub fn bring<'a>(root: &'a Path, top: &Path, files: &'a [UncommittedFile]) -> Re
     let brought = || files.iter().filter(|file| file.transfer != Transfer::Leave);
     // All are removed first, because a folder may have taken the place of a file, or the other way round.
     for file in brought().filter(|file| stamp(top, &file.name).is_some()) {
-        remove(top, &file.name, top).with_context(|| format!("can't replace {}", file.path))?;
+        remove(top, &file.name, top)
+            .with_context(|| phrase!(cant_replace, "can't replace {file}", file = file.path))?;
     }
     let mut copier = Copier::new(root, top);
     for file in brought().filter(|file| file.status != FileStatus::Deleted) {
@@ -174,7 +178,10 @@ pub fn bring<'a>(root: &'a Path, top: &Path, files: &'a [UncommittedFile]) -> Re
         // The copy is about to be the only one, so it must survive a power cut.
         let is_synced = file.transfer == Transfer::Move && !root.join(&file.name).is_symlink();
         let sync = |()| if is_synced { fs::File::open(&copy)?.sync_all() } else { Ok(()) };
-        copier.copy(&file.name).and_then(sync).with_context(|| format!("can't copy {}", file.path))?;
+        copier
+            .copy(&file.name)
+            .and_then(sync)
+            .with_context(|| phrase!(cant_copy, "can't copy {file}", file = file.path))?;
     }
     copier.finish()?;
     Ok(moved)
@@ -188,7 +195,8 @@ impl Moved<'_> {
         let tracked = block_in_place(|| {
             files.retain(|(file, then)| stamp(root, &file.name) == *then);
             for (file, _) in files.iter().filter(|(file, _)| !file.is_tracked) {
-                remove(root, &file.name, project).with_context(|| format!("can't remove {}", file.path))?;
+                remove(root, &file.name, project)
+                    .with_context(|| phrase!(cant_remove, "can't remove {file}", file = file.path))?;
             }
             // Git would delete whatever has taken a deleted file's place.
             files.retain(|(file, then)| file.is_tracked && (then.is_some() || is_vacant(root, &file.name)));

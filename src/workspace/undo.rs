@@ -12,6 +12,7 @@ use super::authorship::Authorship;
 use super::checkpoint::LockedRepo;
 use super::versions::{Differences, Version};
 use super::{ChangedFile, FileStatus};
+use crate::base::phrase::{Phrase, phrase};
 
 #[derive(Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
@@ -90,16 +91,23 @@ impl UndoFile {
     }
 
     /// Why the file can't be undone, worded to follow its path in a sentence.
-    pub fn obstacle(&self) -> Option<String> {
+    pub fn obstacle(&self) -> Option<Phrase> {
         Some(match (self.blocked?, &self.undo_first) {
-            (Blocked::Changed, Some(LaterTurn { session, turn, title })) => format!(
-                "has changed since, in the turn {title:?}. Undo that first: longleash undo {session} --turn {}",
-                crate::base::text::shell_line([turn.as_str()])
+            (Blocked::Changed, Some(LaterTurn { session, turn, title })) => phrase!(
+                changed_in_later_turn,
+                "has changed since, in the turn {title:?}. Undo that first: longleash undo {session} --turn {turn}",
+                title,
+                session,
+                turn = crate::base::text::shell_line([turn.as_str()])
             ),
-            (Blocked::Changed, None) => "has changed since, and undoing would overwrite that".into(),
-            (Blocked::Undone, _) => "is already as it was".into(),
-            (Blocked::Unsaved, _) => "is ignored, too large or another repository, so no checkpoint holds it".into(),
-            (Blocked::NotSource, _) => "is not ordinary source, so a widget may not undo it".into(),
+            (Blocked::Changed, None) => phrase!(changed_since, "has changed since, and undoing would overwrite that"),
+            (Blocked::Undone, _) => phrase!(already_as_it_was, "is already as it was"),
+            (Blocked::Unsaved, _) => {
+                phrase!(not_in_checkpoint, "is ignored, too large or another repository, so no checkpoint holds it")
+            }
+            (Blocked::NotSource, _) => {
+                phrase!(not_ordinary_source, "is not ordinary source, so a widget may not undo it")
+            }
         })
     }
 }

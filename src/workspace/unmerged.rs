@@ -15,6 +15,7 @@ use super::git::{self, Git, records};
 use super::merged;
 use super::worktree::{git_dir_of, linked_git_dir, registered, repository_of};
 use crate::base::paths::real_path;
+use crate::base::phrase::{Phrase, phrase};
 use crate::model::event::Worktree;
 
 /// How many ignored files, and how many nested repositories, are listed.
@@ -40,7 +41,9 @@ impl WorktreeState {
         let (top, mut state) = (Path::new(&worktree.path), Self::default());
         let root = match repository_of(worktree) {
             None if !top.exists() => return Ok(state),
-            root => root.with_context(|| format!("its project {} has moved or is gone", worktree.project))?,
+            root => root.with_context(|| {
+                phrase!(named_project_moved, "its project {project} has moved or is gone", project = worktree.project)
+            })?,
         };
         fenced::sync(worktree).await?;
         // A submodule's repository is deleted with the worktree, even if the submodule is not checked out.
@@ -54,7 +57,7 @@ impl WorktreeState {
             state.repositories.push(".git".into());
         } else if top.exists() {
             // Without `.git`, git would report on an enclosing repository instead.
-            ensure!(top.join(".git").exists(), "its .git file is gone");
+            ensure!(top.join(".git").exists(), phrase!(git_file_gone, "its .git file is gone"));
             state.count_files(top).await?;
             let submodules = match FencedWorktree::of(worktree) {
                 Some(fenced) => state.count_in_fenced_submodules(&fenced).await?,
@@ -68,13 +71,17 @@ impl WorktreeState {
     }
 
     /// Describes the work that would be lost, if there is any.
-    pub fn work(&self, branch: &str) -> Option<String> {
+    pub fn work(&self, branch: &str) -> Option<Phrase> {
         let parts = [
-            (self.uncommitted > 0).then(|| format!("uncommitted files: {}", self.uncommitted)),
-            (self.unmerged > 0).then(|| format!("commits only on {branch}: {}", self.unmerged)),
-            (!self.repositories.is_empty()).then(|| format!("repositories inside: {}", self.repositories.join(", "))),
+            (self.uncommitted > 0)
+                .then(|| phrase!(uncommitted_files, "uncommitted files: {count}", count = self.uncommitted)),
+            (self.unmerged > 0)
+                .then(|| phrase!(commits_only_on, "commits only on {branch}: {count}", branch, count = self.unmerged)),
+            (!self.repositories.is_empty()).then(|| {
+                phrase!(repositories_inside, "repositories inside: {names}", names = self.repositories.join(", "))
+            }),
         ];
-        Some(Vec::from_iter(parts.into_iter().flatten()).join("; ")).filter(|work| !work.is_empty())
+        Some(Phrase::join(parts.into_iter().flatten(), "; ")).filter(|work| !work.is_empty())
     }
 
     async fn count_files(&mut self, top: &Path) -> Result<()> {

@@ -15,6 +15,7 @@ use tokio::time::timeout;
 
 use super::fenced::FencedWorktree;
 use crate::base::limits::MIB;
+use crate::base::phrase::phrase;
 use crate::base::text::uncoloured;
 use crate::platform;
 use crate::process::{Mask, input_file, looks_like_a_key, names_a_key};
@@ -119,7 +120,12 @@ impl UserCommand {
     /// a checkout half written.
     pub async fn run(mut self) -> Result<Ran, RunError> {
         if let Some(folder) = self.command.get_current_dir().filter(|folder| !folder.is_dir()) {
-            return Err(io::Error::other(format!("the folder {} is gone", folder.display())).into());
+            return Err(io::Error::other(phrase!(
+                git_folder_gone,
+                "the folder {folder} is gone",
+                folder = folder.display()
+            ))
+            .into());
         }
         // A pipe would break when the daemon ends, and a process that a hook leaves running would hold it open.
         let (stdout, stderr) = (tempfile::tempfile()?, tempfile::tempfile()?);

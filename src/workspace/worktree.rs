@@ -8,6 +8,7 @@ use super::fenced::{self, FencedWorktree};
 use super::git::{self, Git};
 use super::refs::{BranchName, StartPoint};
 use crate::base::paths::real_path;
+use crate::base::phrase::phrase;
 use crate::model::event::{Leash, Worktree};
 use crate::platform;
 
@@ -31,7 +32,7 @@ pub struct NewWorktree<'a> {
 
 /// Creates a worktree of `project`. Also returns the folder in it that matches `project`.
 pub async fn add(project: &Path, start: StartPoint, new: NewWorktree<'_>) -> Result<(Worktree, PathBuf)> {
-    let root = super::root_of(project).context("it is not in a git repository")?;
+    let root = super::root_of(project).context(phrase!(outside_git, "it is not in a git repository"))?;
     add_at(&root, start, project, project.canonicalize()?.strip_prefix(&root)?, new).await
 }
 
@@ -48,7 +49,8 @@ pub(super) async fn add_at(
     // A crash during an earlier move of this session may have left a worktree behind.
     let paths = [name.clone()].into_iter().chain((2..10).map(|number| format!("{name}-{number}")));
     let path = paths.map(|name| home.join(name)).find(|path| !path.exists());
-    let path = path.with_context(|| format!("{} exists already", home.join(&name).display()))?;
+    let path =
+        path.with_context(|| phrase!(worktree_exists, "{path} exists already", path = home.join(&name).display()))?;
     let folder: PathBuf = path.components().chain(below.components()).collect();
     // The branch is created separately, so that the cleanup below can't delete a branch that already existed.
     let (branch, project) = (branch.create(root, &commit).await?, project.to_string_lossy().into());
@@ -69,7 +71,10 @@ pub async fn remove_unrecorded(project: &Path, home: &Path, session: &str) -> Re
     let Some(root) = super::root_of(project).filter(|_| home.exists()) else { return Ok(()) };
     let path = home.canonicalize()?.join(folder_name(&root, session));
     let Some(made) = all_registered(&root).await?.into_iter().find(|it| it.path == path) else { return Ok(()) };
-    ensure!(made.head.starts_with("longleash"), "{} is on another branch by now", path.display());
+    ensure!(
+        made.head.starts_with("longleash"),
+        phrase!(on_another_branch, "{path} is on another branch by now", path = path.display())
+    );
     let (path, project) = (path.to_string_lossy().into(), root.to_string_lossy().into());
     remove(&Worktree { path, branch: made.head, project, base: None }).await
 }
@@ -85,7 +90,7 @@ pub enum Recreated {
 }
 
 pub async fn make_again(worktree: &Worktree, cwd: &Path) -> Result<Recreated> {
-    let root = repository_of(worktree).context("its project is gone")?;
+    let root = repository_of(worktree).context(phrase!(project_gone, "its project is gone"))?;
     let (top, all) = (Path::new(&worktree.path), all_registered(&root).await?);
     let leash = if FencedWorktree::of(worktree).is_some() { Leash::Long } else { Leash::Short };
     // The worktree's git directory still has its index and its submodules' commits, so it is reused.
@@ -106,18 +111,19 @@ pub async fn make_again(worktree: &Worktree, cwd: &Path) -> Result<Recreated> {
     if has_branch(&root, worktree).await? {
         return check_out(&root, worktree, cwd, leash).await.map(|()| Recreated::On(worktree.branch.clone()));
     }
-    ensure!(Path::new(&worktree.project).is_dir(), "its project is gone");
+    ensure!(Path::new(&worktree.project).is_dir(), phrase!(project_gone, "its project is gone"));
     Git::at(&root).args(["branch", "--no-track", &worktree.branch]).output().await?;
     check_out(&root, worktree, cwd, leash).await.map(|()| Recreated::Anew)
 }
 
 /// Links a worktree to its project again, after the project has moved to `worktree.project`.
 pub async fn repair(worktree: &Worktree) -> Result<()> {
-    let root = super::root_of(Path::new(&worktree.project)).context("it is not in a git repository")?;
-    ensure!(root != Path::new(&worktree.path), "it is the worktree itself");
+    let root =
+        super::root_of(Path::new(&worktree.project)).context(phrase!(outside_git, "it is not in a git repository"))?;
+    ensure!(root != Path::new(&worktree.path), phrase!(is_the_worktree, "it is the worktree itself"));
     let is_there = Path::new(&worktree.path).exists();
     let is_known = registered(&root, worktree).await?.is_some() || !is_there && has_branch(&root, worktree).await?;
-    ensure!(is_known, "its repository doesn't know {}", worktree.path);
+    ensure!(is_known, phrase!(repository_lacks_worktree, "its repository doesn't know {path}", path = worktree.path));
     if is_there {
         Git::at(&root).args(["worktree", "repair", &worktree.path]).output().await?;
         if FencedWorktree::of(worktree).is_some() {

@@ -13,6 +13,7 @@ use tokio_util::task::AbortOnDropHandle;
 use super::wire::{self, Frame, Order};
 use super::{END_WITHIN, Hosts, is_terminal_run, lost_track, remains_beside};
 use crate::agent::{RunCommand, RunReport};
+use crate::base::phrase::{Phrase, phrase};
 use crate::model::event::{Notice, NoticeCode};
 use crate::platform::{self, ProcessIdentity, Socket};
 use crate::process::{Family, Ledger, TraceLine};
@@ -20,7 +21,6 @@ use crate::rpc::lines::LineReader;
 
 /// Each acknowledgement wakes the host, so one is sent only when it frees this much of the host's memory.
 const ACKNOWLEDGE_BYTES: usize = 32 << 10;
-const UPGRADED: &str = "If you have installed another version of Longleash, run `longleash restart`.";
 const EXIT_WITHIN: Duration = Duration::from_secs(1);
 
 pub struct NumberedReport {
@@ -160,8 +160,15 @@ impl LinkTask {
             // The agent must have ended before its turn's last checkpoint is taken.
             self.family().end().await;
             let message = match self.received {
-                0 => format!("The process that should hold the agent (`longleash host`) didn't start. {UPGRADED}"),
-                _ => "The process that held the agent (`longleash host`) was ended, and the agent with it.".into(),
+                0 => phrase!(
+                    host_did_not_start,
+                    "The process that should hold the agent (`longleash host`) didn't start. {advice}",
+                    advice = restart_if_upgraded()
+                ),
+                _ => phrase!(
+                    host_ended,
+                    "The process that held the agent (`longleash host`) was ended, and the agent with it."
+                ),
             };
             // Closing a terminal is no failure, however it is done.
             let has_failed = was_attached && !is_terminal_run(&self.run);
@@ -228,15 +235,24 @@ fn decode(line: &[u8]) -> Option<(Frame<RunReport>, usize)> {
     let report = report.map(|json| {
         serde_json::from_str(json.get()).unwrap_or_else(|error| {
             // The error is not quoted, as it may hold any amount of the agent's text.
-            let newer = NoticeCode::StdoutNoise.saying(format!("A report of the agent's host was skipped. {UPGRADED}"));
+            let newer = NoticeCode::StdoutNoise.saying(phrase!(
+                report_skipped,
+                "A report of the agent's host was skipped. {advice}",
+                advice = restart_if_upgraded()
+            ));
             match error.is_data() {
                 _ if trace.is_some() => RunReport::Exited { failure: Some(newer) },
                 true => RunReport::Notice(newer),
-                false => RunReport::Lost(
-                    NoticeCode::LimitReached.saying("A message of the agent's was nested too deeply, and was skipped."),
-                ),
+                false => RunReport::Lost(NoticeCode::LimitReached.saying(phrase!(
+                    nested_too_deeply,
+                    "A message of the agent's was nested too deeply, and was skipped."
+                ))),
             }
         })
     });
     Some((Frame { number, heard, report, spawned, trace }, line.len()))
+}
+
+fn restart_if_upgraded() -> Phrase {
+    phrase!(restart_if_upgraded, "If you have installed another version of Longleash, run `longleash restart`.")
 }

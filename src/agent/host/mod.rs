@@ -24,6 +24,7 @@ use wire::Greeting;
 pub use wire::tests::assert_still_read;
 
 use super::{JobSpec, RunReport, RunSpec};
+use crate::base::phrase::phrase;
 use crate::model::event::NoticeCode;
 use crate::platform::{self, Socket, SocketListener};
 use crate::process::{MARK, TraceLine};
@@ -142,6 +143,6 @@ fn remains_beside(socket: &Path) -> PathBuf {
 
 /// Stands in for the last report of a run whose task has panicked.
 fn lost_track() -> RunReport {
-    let message = "Longleash lost track of the agent. This is a bug in Longleash.";
+    let message = phrase!(agent_lost, "Longleash lost track of the agent. This is a bug in Longleash.");
     RunReport::Exited { failure: Some(NoticeCode::AgentExited.saying(message)) }
 }

@@ -7,6 +7,7 @@ use tokio::sync::{mpsc, oneshot};
 use tokio::time::timeout;
 
 use super::{Console, Conversation, Screening};
+use crate::base::phrase::Phrase;
 use crate::model::event::{Obstacle, UsageLimit};
 
 /// How long the agent waits for a checkpoint or a verdict. A daemon that hangs must not freeze the terminal for good.
@@ -30,8 +31,8 @@ pub(super) enum Sign {
     Question { id: String, params: Value, answer: oneshot::Sender<Value> },
     Answered { id: String, allowed: Option<bool> },
     OutOfQuota(UsageLimit),
-    Ended(Result<String, String>),
-    Notice(String),
+    Ended(Result<String, Phrase>),
+    Notice(Phrase),
     Settle(oneshot::Sender<()>),
 }
 
@@ -104,12 +105,12 @@ impl Desk {
         self.tell(Sign::OutOfQuota(limit));
     }
 
-    pub fn failed(&self, cause: &str) {
-        self.tell(Sign::Ended(Err(cause.into())));
+    pub fn failed(&self, cause: Phrase) {
+        self.tell(Sign::Ended(Err(cause)));
     }
 
-    pub fn notice(&self, message: &str) {
-        self.tell(Sign::Notice(message.into()));
+    pub fn notice(&self, message: Phrase) {
+        self.tell(Sign::Notice(message));
     }
 
     pub fn set_suspended(&self, is_suspended: bool) {

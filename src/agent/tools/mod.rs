@@ -14,6 +14,7 @@ use terminal::Terminal;
 use tokio::sync::mpsc;
 
 use super::{RunReport, RunSpec};
+use crate::base::phrase::phrase;
 use crate::base::random;
 use crate::base::text::shell_line;
 use crate::fence::Fence;
@@ -221,7 +222,12 @@ impl ClientTools {
                         self.terminals.insert(name.clone(), terminal);
                         return vec![ToolEffect::Reply(id, Ok(json!({"terminalId": name})))];
                     }
-                    Err(error) => Err(RequestError::internal(format!("`{}` didn't start: {error}", request.command))),
+                    Err(error) => Err(RequestError::internal(phrase!(
+                        tunnel_program_not_started,
+                        "`{name}` didn't start: {error}",
+                        name = request.command,
+                        error
+                    ))),
                 }
             }
         };

@@ -47,7 +47,7 @@ async fn start(editor: &Editor, params: &Value) -> Result<(Session, ServerList),
     loop {
         match events.next().await?.fact {
             Fact::RunStarted(_) => return Ok((editor.daemon.get(&path).await?, new.servers)),
-            Fact::Notice(notice) => failure = named_error(&word(notice.code), notice.message),
+            Fact::Notice(notice) => failure = named_error(&word(notice.code), notice.message.into()),
             Fact::Status { status: Status::Failed | Status::Asleep } => break,
             _ => {}
         }

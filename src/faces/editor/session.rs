@@ -162,7 +162,9 @@ impl OpenSession {
                 return self.withdraw(|offered| offered.approval == approval_id).await;
             }
             Fact::OptionChosen { option_id, .. } => (self.choosing.iter().position(|it| it.option == option_id), None),
-            Fact::Notice(notice) if notice.code == NoticeCode::OptionFailed => (Some(0), Some(notice.message)),
+            Fact::Notice(notice) if notice.code == NoticeCode::OptionFailed => {
+                (Some(0), Some(notice.message.to_string()))
+            }
             Fact::Status { status: Status::Failed | Status::Asleep } => {
                 return self.fail_choices(&RequestError::internal("The agent ended before it answered.")).await;
             }

@@ -13,6 +13,7 @@ use super::extract::{Body, Id};
 use super::servers::{base_folder, unconfirmed, with_catalog};
 use super::{ApiResult, App, State};
 use crate::base::paths::expand_home;
+use crate::base::phrase::{Phrase, ToPhrase, phrase};
 use crate::base::refusal::Code;
 use crate::base::text::fingerprint;
 use crate::config::{self, AgentId, AgentSettings, EnvValue, command_words};
@@ -49,10 +50,11 @@ pub struct AddedAgent {
     responses((status = 201, body = AddedAgent), (status = 200, body = AddedAgent))
 )]
 pub async fn add(app: State, Body(new): Body<NewAgent>) -> ApiResult<(StatusCode, Json<AddedAgent>)> {
-    let id: AgentId = new.id.parse().map_err(|problem: String| Code::Invalid.because(problem))?;
+    let id: AgentId = new.id.parse().map_err(|problem| Code::Invalid.because(problem))?;
     let (command, args) = command_of(&new.line, &base_folder(None)?)?;
     if app.config.current().agents.contains_key(&id) {
-        let message = format!("There is already an agent {:?}. Edit that one, or pick another id.", id.0);
+        let message =
+            phrase!(agent_exists, "There is already an agent {id:?}. Edit that one, or pick another id.", id = id.0);
         return Err(Code::Conflict.because(message));
     }
     let (preset, name, mode) = (AgentSettings::preset_of(&command), new.name.and_then(given), new.mode.and_then(given));
@@ -61,7 +63,7 @@ pub async fn add(app: State, Body(new): Body<NewAgent>) -> ApiResult<(StatusCode
     let saves = new.dry_run != Some(true);
     if saves {
         config::add_agent(app.config.path(), &id, &settings)
-            .map_err(|error| Code::Conflict.because(format!("{error:#}")))?;
+            .map_err(|error| Code::Conflict.because(error.to_phrase()))?;
         app.sessions.rules.announce_edits().await?;
     }
     Ok((if saves { StatusCode::CREATED } else { StatusCode::OK }, Json(describe(&app, id.0, whole).await)))
@@ -145,7 +147,8 @@ pub async fn change_agent(app: State, Id(id): Id, Body(change): Body<AgentChange
         }
         let args = after.args.iter().map(ToString::to_string).collect();
         let shown = AgentSettings { args, env: after.env.clone(), ..completed(new)? };
-        let sent = secrets_in(after.env.values().chain(&after.args));
+        // A key in an argument is only shown as a secret. It stays text in the settings.
+        let sent = secrets_in(after.env.values());
         Ok((shown, offer.new_secrets(), sent, confirmation))
     });
     let (shown, new_secrets, sent, confirmation) = changing.await?;
@@ -169,7 +172,10 @@ impl AgentChange {
             let (command, args) = command_of(line, &base_folder(self.relative_to.as_deref())?)?;
             let as_text = |word: &String| match shown.restore(word)? {
                 EnvValue::Text(text) => Ok(text),
-                _ => bail!(Code::Invalid.because("An agent gets a secret in a variable, not in its command.")),
+                _ => bail!(Code::Invalid.because(phrase!(
+                    secret_in_agent_command,
+                    "An agent gets a secret in a variable, not in its command."
+                ))),
             };
             new.args = args.iter().map(as_text).collect::<anyhow::Result<_>>()?;
             if Some(&command) != shown.settings.command.as_ref() {
@@ -182,7 +188,10 @@ impl AgentChange {
             new.env = shown.restore_all(env, &old.env)?;
             let is_usable = |name: &String| !name.is_empty() && !name.contains(['=', '\0']);
             if !new.env.keys().all(is_usable) || env.values().any(|value| value.contains('\0')) {
-                bail!(Code::Invalid.because("A variable needs a name with no `=` in it, and can't hold a NUL."));
+                bail!(Code::Invalid.because(phrase!(
+                    bad_agent_variable,
+                    "A variable needs a name with no `=` in it, and can't hold a NUL."
+                )));
             }
         }
         new.name = self.name.clone().map_or(new.name, given);
@@ -192,7 +201,13 @@ impl AgentChange {
 }
 
 fn written(file: &Path, id: &str) -> anyhow::Result<AgentSettings> {
-    let missing = || Code::NotFound.because(format!("The settings have no agent {id:?}. Only an added one is there."));
+    let missing = || {
+        Code::NotFound.because(phrase!(
+            agent_not_in_settings,
+            "The settings have no agent {id:?}. Only an added one is there.",
+            id
+        ))
+    };
     Ok(config::written_agent(file, &AgentId(id.into()))?.ok_or_else(missing)?)
 }
 
@@ -203,7 +218,7 @@ fn with_whole_command(written: &AgentSettings) -> ApiResult<AgentSettings> {
 }
 
 fn completed(settings: AgentSettings) -> ApiResult<AgentSettings> {
-    settings.completed().map_err(|problem| Code::Invalid.because(problem))
+    settings.completed().map_err(|problem| Code::Invalid.because(Phrase::verbatim(problem)))
 }
 
 fn given(text: String) -> Option<String> {
@@ -212,12 +227,16 @@ fn given(text: String) -> Option<String> {
 
 fn command_of(line: &str, folder: &Path) -> ApiResult<(String, Vec<String>)> {
     let words = command_words::with_full_paths(command_words::split_line(line)?, folder);
-    let (command, args) =
-        words.split_first().ok_or_else(|| Code::Invalid.because("The command is empty. Name the agent's program."))?;
+    let (command, args) = words.split_first().ok_or_else(|| {
+        Code::Invalid.because(phrase!(agent_command_empty, "The command is empty. Name the agent's program."))
+    })?;
     // A relative path would name a different file in each session's folder.
     if command.contains('=') || command.trim().is_empty() || command.contains('/') && expand_home(command).is_relative()
     {
-        let message = "Begin with the program's name or its full path. To give it variables, edit it afterwards.";
+        let message = phrase!(
+            begin_with_program,
+            "Begin with the program's name or its full path. To give it variables, edit it afterwards."
+        );
         return Err(Code::Invalid.because(message));
     }
     match command_words::relative_script(command, args) {

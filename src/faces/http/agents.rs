@@ -8,6 +8,7 @@ use super::extract::{Body, Id};
 use super::{ApiResult, App, State};
 use crate::agent::elsewhere::Openness;
 use crate::agent::{Run, RunPurpose, RunReport, RunSpec};
+use crate::base::phrase::phrase;
 use crate::base::refusal::Code;
 use crate::base::text::headline;
 use crate::doctor::{self, Diagnosis, DoctorTarget};
@@ -98,7 +99,11 @@ pub async fn own_sessions(app: State, Id(agent): Id) -> ApiResult<Json<OwnSessio
     let listed =
         reports.into_iter().find_map(|report| if let RunReport::Listed(all) = report { Some(all) } else { None });
     let Some(listed) = listed else {
-        return Err(Code::Invalid.because(format!("Agent \"{agent}\" can't list its own sessions.")));
+        return Err(Code::Invalid.because(phrase!(
+            agent_cant_list,
+            "Agent \"{agent}\" can't list its own sessions.",
+            agent
+        )));
     };
     let elsewhere = app.sessions.survey_elsewhere(&agent, &default_folder()).await?;
     let known = app.store.read(move |db| {

@@ -7,6 +7,7 @@ use axum::response::{IntoResponse, Response};
 use rust_embed::Embed;
 
 use super::ApiResult;
+use crate::base::phrase::phrase;
 use crate::base::refusal::Code;
 
 #[derive(Embed)]
@@ -32,17 +33,18 @@ pub async fn serve(uri: Uri, headers: HeaderMap) -> ApiResult<Response> {
 }
 
 pub fn file(path: &str, headers: &HeaderMap) -> ApiResult<Response> {
-    let file =
-        Files::get(path).ok_or_else(|| Code::NotFound.because("There is no such route. docs/api.md lists them."))?;
-    let takes_gzip =
-        headers.get(header::ACCEPT_ENCODING).and_then(|it| it.to_str().ok()).is_some_and(|it| it.contains("gzip"));
-    let packed = Files::get(&format!("{path}.gz")).filter(|_| takes_gzip);
+    let file = Files::get(path).ok_or_else(|| {
+        Code::NotFound.because(phrase!(no_such_route, "There is no such route. docs/api.md lists them."))
+    })?;
+    let takes_brotli =
+        headers.get(header::ACCEPT_ENCODING).and_then(|it| it.to_str().ok()).is_some_and(|it| it.contains("br"));
+    let packed = Files::get(&format!("{path}.br")).filter(|_| takes_brotli);
     let caching = if path.starts_with("assets/") { "max-age=31536000, immutable" } else { "no-cache" };
     let headers = [
         (header::CONTENT_TYPE, file.metadata.mimetype().to_owned()),
         (header::CACHE_CONTROL, caching.to_owned()),
         (header::VARY, "Accept-Encoding".to_owned()),
     ];
-    let encoding = packed.is_some().then_some([(header::CONTENT_ENCODING, "gzip")]);
+    let encoding = packed.is_some().then_some([(header::CONTENT_ENCODING, "br")]);
     Ok((headers, encoding, packed.unwrap_or(file).data).into_response())
 }

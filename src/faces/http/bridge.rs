@@ -19,6 +19,7 @@ use super::prompts::PROMPT_BODY_BYTES;
 use super::streamable::{http_config, mended};
 use super::{ApiResult, App, State};
 use crate::access::Caller;
+use crate::base::phrase::phrase;
 use crate::base::refusal::Code;
 use crate::mcp::bridge::{BridgeBackend, BridgeRequest, BridgeServer, Delegation, Delegator, stated_session};
 use crate::session::agents::real_folder;
@@ -40,7 +41,7 @@ impl BridgeBackend for DaemonBackend {
         let caller = caller.ok_or("This token was revoked.")?.clone();
         let header = || request.and_then(|it| it.headers.get(PARENT_HEADER)?.to_str().ok()).map(Into::into);
         let caller = delegator(caller, stated_session(context).or_else(header));
-        answer(&self.0, &caller, ask).await.map_err(|refusal| refusal.message)
+        answer(&self.0, &caller, ask).await.map_err(|refusal| refusal.message.into())
     }
 }
 
@@ -66,7 +67,9 @@ pub async fn from_fence(
     Body(FromFence { ask }): Body<FromFence, PROMPT_BODY_BYTES>,
 ) -> ApiResult<Json<Value>> {
     if caller.token_session().is_none() {
-        return Err(Code::Forbidden.because("This route is for a fenced agent's own token. Use `/mcp`."));
+        return Err(
+            Code::Forbidden.because(phrase!(fenced_route, "This route is for a fenced agent's own token. Use `/mcp`."))
+        );
     }
     answer(&app, &delegator(caller, None), ask).await.map(Json)
 }

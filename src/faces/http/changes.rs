@@ -9,6 +9,7 @@ use super::extract::{Body, Id, Query};
 use super::{ApiResult, State};
 use crate::access::Caller;
 use crate::base::limits::MIB;
+use crate::base::phrase::Phrase;
 use crate::base::refusal::Code;
 use crate::session::review::{Changes, Review};
 use crate::session::{UndoSelection, WorktreeRemoval, widget};
@@ -124,7 +125,7 @@ pub async fn undo(
     let selection = widget::check_undo(&review, &caller, selection).await?;
     // A client that hangs up must not leave it half done.
     let undoing = tokio::spawn(async move { review.undo(selection, widget::undo_scope(&caller), caller.name).await });
-    let undo = undoing.await.map_err(|error| Code::Unavailable.because(error.to_string()))??;
+    let undo = undoing.await.map_err(|error| Code::Unavailable.because(Phrase::of(error)))??;
     Ok(Json(Undone { id: undo.undo_id, paths: undo.paths }))
 }
 

@@ -11,6 +11,7 @@ use super::extract::{Id, Query};
 use super::{ApiResult, State};
 use crate::access::Caller;
 use crate::base::limits;
+use crate::base::phrase::{Phrase, Wording, phrase};
 use crate::base::refusal::{Code, blocking};
 use crate::model::event::{Leash, SessionOption};
 use crate::model::question::Choice;
@@ -27,6 +28,8 @@ pub struct AgentList {
     /// The error in `config.toml`, if its latest version could not be loaded.
     #[schema(required)]
     pub config_error: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub config_error_wording: Option<Wording>,
 }
 
 #[utoipa::path(get, path = "/v1/agents", responses((status = 200, body = AgentList)))]
@@ -34,7 +37,9 @@ pub async fn agents(app: State, caller: Caller) -> ApiResult<Json<AgentList>> {
     let mut agents = described(&app.sessions.agents, Some(&app.store)).await?;
     // A command may hold a key that we don't recognise.
     agents.iter_mut().filter(|_| caller.scope == Scope::View).for_each(|agent| agent.command = None);
-    Ok(Json(AgentList { agents, config_error: app.config.error() }))
+    let error = app.config.error();
+    let config_error_wording = error.as_ref().and_then(Phrase::wording);
+    Ok(Json(AgentList { agents, config_error: error.map(Into::into), config_error_wording }))
 }
 
 #[derive(Deserialize, IntoParams)]
@@ -97,8 +102,14 @@ pub async fn folders(app: State, Query(which): Query<FolderQuery>) -> ApiResult<
     let listing = blocking(move || {
         recent.retain(|folder| Path::new(folder) != scratch && Path::new(folder).is_dir());
         let path = existing_folder(&which.path.unwrap_or_else(default_folder))?;
-        let entries =
-            path.read_dir().map_err(|error| Code::Invalid.because(format!("Can't read {path:?}: {error}.")))?;
+        let entries = path.read_dir().map_err(|error| {
+            Code::Invalid.because(phrase!(
+                cant_read_folder,
+                "Can't read {path:?}: {error}.",
+                path = path.display(),
+                error
+            ))
+        })?;
         let names =
             entries.flatten().filter(|entry| entry.path().is_dir()).filter_map(|it| it.file_name().into_string().ok());
         let mut folders: Vec<_> = names.filter(|name| !name.starts_with('.')).collect();
@@ -149,9 +160,12 @@ pub async fn branches(
     Query(BranchQuery { path }): Query<BranchQuery>,
 ) -> ApiResult<Json<RepositoryChoices>> {
     let root = root_of(&existing_folder(&path)?);
-    let root = root.ok_or_else(|| Code::Invalid.because(format!("{path} is not in a git repository.")))?;
+    let root =
+        root.ok_or_else(|| Code::Invalid.because(phrase!(not_in_git, "{path} is not in a git repository.", path)))?;
     let listed = Branches::of(&root).await;
-    let mut all = listed.map_err(|error| Code::Conflict.because(format!("Can't list the branches: {error:#}.")))?;
+    let mut all = listed.map_err(|error| {
+        Code::Conflict.because(phrase!(cant_list_branches, "Can't list the branches: {error}.", error))
+    })?;
     all.local.truncate(limits::PAGE);
     all.remote.truncate(limits::PAGE);
     Ok(Json(RepositoryChoices { branches: all, leash: app.sessions.remembered_leash(&root)? }))

@@ -9,6 +9,7 @@ use super::extract::{Body, Id, Query, page_size};
 use super::prompts::{PROMPT_BODY_BYTES, check_size};
 use super::{ApiResult, State};
 use crate::access::Caller;
+use crate::base::phrase::phrase;
 use crate::base::random;
 use crate::base::refusal::Code;
 use crate::model::event::Leash;
@@ -42,10 +43,12 @@ pub async fn start_comparison(
     let (id, leash) = (id.unwrap_or_else(random::id), leash.unwrap_or_default());
     // The id goes into the app's addresses.
     if !(1..=64).contains(&id.len()) || !id.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_".contains(&byte)) {
-        return Err(Code::Invalid.because("A comparison's `id` is 1 to 64 letters, digits, `-` or `_`."));
+        return Err(Code::Invalid
+            .because(phrase!(bad_comparison_id, "A comparison's `id` is 1 to 64 letters, digits, `-` or `_`.")));
     }
     if prompt.trim().is_empty() {
-        return Err(Code::Invalid.because("The prompt is empty. Say what the agents should do."));
+        return Err(Code::Invalid
+            .because(phrase!(comparison_prompt_empty, "The prompt is empty. Say what the agents should do.")));
     }
     check_size(prompt.len())?;
     app.sessions.compare(ComparisonSetup { id: id.clone(), cwd, prompt, base, leash, attempts }, caller.name).await?;

@@ -11,6 +11,7 @@ use super::events::check_session;
 use super::extract::{Id, Ids, Query, bytes_of};
 use super::{ApiResult, State};
 use crate::base::limits::{ATTACHMENT_BYTES, MIB};
+use crate::base::phrase::{Phrase, phrase};
 use crate::base::refusal::{Code, blocking};
 use crate::model::event::Attachment;
 use crate::store::sessions::{self, SlashCommand};
@@ -33,9 +34,10 @@ pub async fn attach(
     request: Request,
 ) -> ApiResult<(StatusCode, Json<Attachment>)> {
     let too_large = || {
-        Code::TooLarge.because(format!(
-            "An attachment is at most {} MiB. Put a larger file on the computer, and name it.",
-            ATTACHMENT_BYTES / MIB
+        Code::TooLarge.because(phrase!(
+            attachment_too_large,
+            "An attachment is at most {mib} MiB. Put a larger file on the computer, and name it.",
+            mib = ATTACHMENT_BYTES / MIB
         ))
     };
     let bytes = bytes_of(request, ATTACHMENT_BYTES).await?.ok_or_else(too_large)?;
@@ -52,7 +54,7 @@ pub async fn attachment(app: State, Ids(session, id): Ids) -> ApiResult<impl Int
     check_session(&app, &session).await?;
     let (_, path) = app.sessions.runs.attachments(&session).find(&id)?;
     let bytes =
-        blocking(move || std::fs::read(path).map_err(|error| Code::Unavailable.because(error.to_string()))).await?;
+        blocking(move || std::fs::read(path).map_err(|error| Code::Unavailable.because(Phrase::of(error)))).await?;
     // The file's real type is not sent, because a browser would run an HTML or SVG file as a page of our origin.
     Ok(([(header::CONTENT_TYPE, "application/octet-stream"), (header::CONTENT_DISPOSITION, "attachment")], bytes))
 }

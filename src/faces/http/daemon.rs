@@ -10,6 +10,7 @@ use utoipa::ToSchema;
 
 use super::extract::Body;
 use super::{ApiResult, App, Ending, State, assets};
+use crate::base::phrase::{Phrase, ToPhrase, Wording, phrase};
 use crate::base::refusal::Code;
 use crate::config::TunnelKind;
 use crate::model::event::Status;
@@ -41,6 +42,8 @@ pub struct DaemonInfo {
     pub tunnel: Option<TunnelState>,
     #[schema(required)]
     pub config_error: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub config_error_wording: Option<Wording>,
     /// What is wrong with the database, if it was found to be damaged.
     #[schema(required)]
     pub store_error: Option<String>,
@@ -51,6 +54,7 @@ pub struct DaemonInfo {
 
 #[utoipa::path(get, path = "/v1/daemon", responses((status = 200, body = DaemonInfo)))]
 pub async fn info(app: State) -> ApiResult<Json<DaemonInfo>> {
+    let config_error = app.config.error();
     Ok(Json(DaemonInfo {
         version: crate::base::VERSION.into(),
         build: assets::BUILD.clone(),
@@ -60,7 +64,8 @@ pub async fn info(app: State) -> ApiResult<Json<DaemonInfo>> {
         computer: platform::computer_name(),
         addresses: app.remote.addresses(),
         tunnel: app.remote.tunnel.state(),
-        config_error: app.config.error(),
+        config_error_wording: config_error.as_ref().and_then(Phrase::wording),
+        config_error: config_error.map(Into::into),
         store_error: app.store.damage(),
         awake: app.awake.state(),
         busy: busy(&app).await?,
@@ -71,13 +76,13 @@ pub async fn info(app: State) -> ApiResult<Json<DaemonInfo>> {
 pub async fn turn_on_lan(app: State) -> ApiResult<Json<DaemonInfo>> {
     // The choice is saved only after the port is bound, as a saved choice with a taken port would stop the next start.
     if let Some(error) = app.config.error() {
-        return Err(Code::Conflict.because(format!("Fix the settings first. {error}")));
+        return Err(Code::Conflict.because(phrase!(fix_settings_first, "Fix the settings first. {error}", error)));
     }
     let turned_on = app
         .remote
         .serve_lan()
         .and_then(|()| config::set_keys(app.config.path(), "server", &[("lan", Some(true.into()))]));
-    turned_on.map_err(|error| Code::Conflict.because(format!("{error:#}")))?;
+    turned_on.map_err(|error| Code::Conflict.because(error.to_phrase()))?;
     info(app).await
 }
 
@@ -96,14 +101,14 @@ pub struct WayIn {
 
 #[utoipa::path(post, path = "/v1/daemon/remote", request_body = WayIn, responses((status = 200, body = DaemonInfo)))]
 pub async fn set_up_remote(app: State, Body(way): Body<WayIn>) -> ApiResult<Json<DaemonInfo>> {
-    let invalid = |problem: String| Code::Invalid.because(problem);
+    let invalid = |problem: String| Code::Invalid.because(Phrase::verbatim(problem));
     let url = way.public_url.map(|url| url.parse()).transpose().map_err(invalid)?;
     let relay = way.relay.map(|domain| domain.parse()).transpose().map_err(invalid)?;
     let wish = RemoteSetup { kind: way.tunnel, name: way.tunnel_name, url, relay, invitation: way.invitation };
     let remote = app.remote.clone();
     // This runs in a task of its own, because the caller may be connected through the tunnel that it closes.
     let set_up = tokio::spawn(async move { remote.set_up(wish).await }).await;
-    set_up.map_err(anyhow::Error::from).flatten().map_err(|error| Code::Conflict.because(format!("{error:#}")))?;
+    set_up.map_err(anyhow::Error::from).flatten().map_err(|error| Code::Conflict.because(error.to_phrase()))?;
     info(app).await
 }
 
@@ -119,7 +124,11 @@ pub struct Restart {
 #[utoipa::path(post, path = "/v1/daemon/restart", request_body = Restart, responses((status = 202)))]
 pub async fn restart(app: State, Body(Restart { program, when_idle }): Body<Restart>) -> ApiResult<StatusCode> {
     if !program.is_absolute() || !platform::is_executable(&program) {
-        return Err(Code::Invalid.because(format!("{program:?} is not the absolute path of a program.")));
+        return Err(Code::Invalid.because(phrase!(
+            bad_program_path,
+            "{program:?} is not the absolute path of a program.",
+            program = program.display()
+        )));
     }
     tokio::spawn(async move {
         let mut changes = app.store.watch(None);

@@ -11,6 +11,7 @@ use super::extract::{Body, Id, Query};
 use super::guard::OtherApp;
 use super::{ApiResult, State};
 use crate::access::{Caller, DevicesToKeep, Grant, PairingCodes};
+use crate::base::phrase::phrase;
 use crate::base::refusal::Code;
 use crate::config::PublicUrl;
 use crate::network::{Address, Reach};
@@ -52,7 +53,10 @@ pub async fn offer_pairing(
     caller: Caller,
     Query(other): Query<PairingQuery>,
 ) -> ApiResult<(StatusCode, Json<Pairing>)> {
-    let no_origin = |_| Code::Invalid.because("`app` is a scheme and a host with no path, such as https://me.example.");
+    let no_origin = |_| {
+        Code::Invalid
+            .because(phrase!(bad_app_origin, "`app` is a scheme and a host with no path, such as https://me.example."))
+    };
     let other = other.app.map(|url| url.parse::<PublicUrl>().map(|url| url.origin)).transpose().map_err(no_origin)?;
     let PairingCodes { long: code, short: short_code, expires_at } = app.access.offer_pairing(caller, other.clone());
     // `longleash` puts this code in the sign-in page, and may exit before the browser has read that.
@@ -113,12 +117,15 @@ pub async fn create_token(
         None => (serde_json::from_value(new.scope.into()), new.restrictions.server),
     };
     let scope = scope.ok().filter(|scope| *scope != Scope::Owner && (*scope == Scope::Gateway) == server.is_some());
-    let scope = scope
-        .ok_or_else(|| Code::Invalid.because("A token's scope is `view`, `device`, `widget`, `mcp` or `mcp:NAME`."))?;
+    let scope = scope.ok_or_else(|| {
+        Code::Invalid.because(phrase!(bad_scope, "A token's scope is `view`, `device`, `widget`, `mcp` or `mcp:NAME`."))
+    })?;
     let problem = match (scope, &new.restrictions.agent, &new.restrictions.cwd) {
-        (Scope::Widget, None, _) | (Scope::Widget, _, None) => Some("A widget token needs an agent and a folder."),
+        (Scope::Widget, None, _) | (Scope::Widget, _, None) => {
+            Some(phrase!(widget_token_needs, "A widget token needs an agent and a folder."))
+        }
         (Scope::Widget | Scope::Mcp, ..) | (_, None, None) => None,
-        _ => Some("Only a `widget` or `mcp` token is kept to an agent or a folder."),
+        _ => Some(phrase!(token_not_confinable, "Only a `widget` or `mcp` token is kept to an agent or a folder.")),
     };
     if let Some(problem) = problem {
         return Err(Code::Invalid.because(problem));

@@ -8,6 +8,7 @@ use serde::de::DeserializeOwned;
 use super::ApiResult;
 use crate::access::Caller;
 use crate::base::limits::{self, MIB};
+use crate::base::phrase::{Phrase, phrase};
 use crate::base::refusal::{Code, Refusal};
 use crate::base::text::{clip, mend_surrogates};
 
@@ -23,17 +24,26 @@ impl<T: DeserializeOwned, S: Sync, const LIMIT: usize> FromRequest<S> for Body<T
     async fn from_request(request: Request, _: &S) -> ApiResult<Self> {
         let Some(bytes) = bytes_of(request, LIMIT).await? else {
             let prompt = limits::PROMPT_BYTES / MIB;
-            let message =
-                format!("This body is over {} KiB, and a prompt is at most {prompt} MiB. Send less.", LIMIT >> 10);
+            let message = phrase!(
+                body_too_large,
+                "This body is over {kib} KiB, and a prompt is at most {prompt} MiB. Send less.",
+                kib = LIMIT >> 10,
+                prompt
+            );
             return Err(Code::TooLarge.because(message));
         };
-        let no_json =
-            |error: &dyn std::fmt::Display| Code::BadRequest.because(format!("The body is no JSON: {error}."));
+        let no_json = |error: &dyn std::fmt::Display| {
+            Code::BadRequest.because(phrase!(body_not_json, "The body is no JSON: {error}.", error = Phrase::of(error)))
+        };
         let text =
             mend_surrogates(str::from_utf8(&bytes).map_err(|error| no_json(&error))?.trim_start_matches('\u{feff}'));
         let json: serde_json::Value = serde_json::from_str(&text).map_err(|error| no_json(&error))?;
         let wrong = |error: &dyn ToString| {
-            Code::Invalid.because(format!("The body is wrong: {}.", clip(&error.to_string(), 300)))
+            Code::Invalid.because(phrase!(
+                body_wrong,
+                "The body is wrong: {cause}.",
+                cause = clip(&error.to_string(), 300)
+            ))
         };
         if !json.is_object() {
             return Err(wrong(&"expected an object"));
@@ -49,7 +59,13 @@ pub async fn bytes_of(request: Request, limit: usize) -> ApiResult<Option<Vec<u8
     while length <= DRAIN_BYTES
         && let Some(frame) = body.frame().await
     {
-        let frame = frame.map_err(|error| Code::BadRequest.because(format!("The body was cut short: {error}.")))?;
+        let frame = frame.map_err(|error| {
+            Code::BadRequest.because(phrase!(
+                body_cut_short,
+                "The body was cut short: {error}.",
+                error = Phrase::of(error)
+            ))
+        })?;
         let data = frame.into_data().unwrap_or_default();
         length += data.len();
         if length <= limit {
@@ -66,7 +82,11 @@ impl<S: Sync> FromRequestParts<S> for Caller {
     type Rejection = Refusal;
 
     async fn from_request_parts(parts: &mut Parts, _: &S) -> ApiResult<Self> {
-        parts.extensions.get().cloned().ok_or_else(|| Code::Unauthorized.because("This route needs a token."))
+        parts
+            .extensions
+            .get()
+            .cloned()
+            .ok_or_else(|| Code::Unauthorized.because(phrase!(token_needed, "This route needs a token.")))
     }
 }
 
@@ -77,7 +97,7 @@ impl<T: DeserializeOwned, S: Sync> FromRequestParts<S> for Query<T> {
 
     async fn from_request_parts(parts: &mut Parts, _: &S) -> ApiResult<Self> {
         let query = axum::extract::Query::try_from_uri(&parts.uri);
-        query.map(|query| Self(query.0)).map_err(|error| Code::Invalid.because(error.body_text()))
+        query.map(|query| Self(query.0)).map_err(|error| Code::Invalid.because(Phrase::verbatim(error.body_text())))
     }
 }
 
@@ -89,7 +109,7 @@ impl<S: Send + Sync> FromRequestParts<S> for Id {
 
     async fn from_request_parts(parts: &mut Parts, state: &S) -> ApiResult<Self> {
         let id = Path::from_request_parts(parts, state).await;
-        id.map(|Path(id)| Self(id)).map_err(|error| Code::NotFound.because(error.body_text()))
+        id.map(|Path(id)| Self(id)).map_err(|error| Code::NotFound.because(Phrase::verbatim(error.body_text())))
     }
 }
 
@@ -101,14 +121,15 @@ impl<S: Send + Sync> FromRequestParts<S> for Ids {
 
     async fn from_request_parts(parts: &mut Parts, state: &S) -> ApiResult<Self> {
         let ids = Path::from_request_parts(parts, state).await;
-        ids.map(|Path((outer, inner))| Self(outer, inner)).map_err(|error| Code::NotFound.because(error.body_text()))
+        ids.map(|Path((outer, inner))| Self(outer, inner))
+            .map_err(|error| Code::NotFound.because(Phrase::verbatim(error.body_text())))
     }
 }
 
 /// The number of items for a page. A `limit` that is too high is lowered to the maximum.
 pub fn page_size(limit: Option<usize>, default: usize) -> ApiResult<usize> {
     match limit.unwrap_or(default) {
-        0 => Err(Code::Invalid.because(format!("`limit` is from 1 to {}.", limits::PAGE))),
+        0 => Err(Code::Invalid.because(phrase!(bad_limit, "`limit` is from 1 to {most}.", most = limits::PAGE))),
         limit => Ok(limit.min(limits::PAGE)),
     }
 }

@@ -27,6 +27,7 @@ use super::streamable::{http_config, mended};
 use super::{ApiResult, State};
 use crate::access::Caller;
 use crate::base::limits::{GATEWAY_REQUEST_BYTES, GATEWAY_STATES};
+use crate::base::phrase::phrase;
 use crate::base::refusal::Code;
 use crate::mcp::gateway::{Disconnected, Gateway, TokenState};
 use crate::mcp::wire::lines;
@@ -52,9 +53,11 @@ pub async fn serve(app: State, Id(name): Id, caller: Caller, request: Request) -
         let handler = || gateway.handler(token.clone(), token.ended.clone()).resumed(true);
         sessions.restore(id.to_str().unwrap_or_default(), handler).await?;
     } else if sessions.count().await >= GATEWAY_STATES {
-        return Err(
-            Code::QueueFull.because(format!("This token has {GATEWAY_STATES} MCP sessions. End some with DELETE."))
-        );
+        return Err(Code::QueueFull.because(phrase!(
+            too_many_mcp_sessions,
+            "This token has {gateway_states} MCP sessions. End some with DELETE.",
+            gateway_states = GATEWAY_STATES
+        )));
     }
     let (mut request, disconnected) =
         (mended(request, GATEWAY_REQUEST_BYTES).await?.map(seal_answer), token.ended.child_token());

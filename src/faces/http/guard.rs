@@ -12,6 +12,7 @@ use axum::response::{IntoResponse, Response};
 use super::connections::ConnectionState;
 use super::{ApiResult, App, State, assets};
 use crate::access::{Caller, device_name};
+use crate::base::phrase::phrase;
 use crate::base::refusal::Code;
 use crate::base::text::percent_decoded;
 use crate::network::{Ingress, is_loopback, is_own_address};
@@ -66,7 +67,7 @@ pub async fn guard(app: State, mut request: Request, next: Next) -> Response {
 pub async fn require(scopes: &[Scope], request: Request, next: Next) -> ApiResult<Response> {
     match request.extensions().get::<Caller>() {
         Some(caller) if scopes.contains(&caller.scope) => Ok(next.run(request).await),
-        _ => Err(Code::Forbidden.because("This token's scope does not reach this route.")),
+        _ => Err(Code::Forbidden.because(phrase!(out_of_scope, "This token's scope does not reach this route."))),
     }
 }
 
@@ -77,7 +78,7 @@ pub async fn require_holder(parameters: RawPathParams, request: Request, next: N
         app.sessions.check_holder(caller, id)?;
         return Ok(next.run(request).await);
     }
-    Err(Code::Forbidden.because("This token's scope does not reach this route."))
+    Err(Code::Forbidden.because(phrase!(out_of_scope, "This token's scope does not reach this route.")))
 }
 
 async fn admit(
@@ -95,10 +96,13 @@ async fn admit(
         _ if other.is_some() && request.method() == Method::OPTIONS => StatusCode::NO_CONTENT.into_response(),
         // A revoked app reaches no route. It must be able to read this error, so that it knows to delete its data.
         _ if other.as_deref().is_some_and(|origin| !app.access.consents_to(origin)) => Code::Unauthorized
-            .because("This app's devices were revoked. `longleash pair --app ORIGIN` adds one.")
+            .because(phrase!(app_revoked, "This app's devices were revoked. `longleash pair --app ORIGIN` adds one."))
             .into_response(),
         None if needs_token => Code::Unauthorized
-            .because("Send a valid token as `Authorization: Bearer TOKEN`. `longleash pair` adds a device.")
+            .because(phrase!(
+                send_a_token,
+                "Send a valid token as `Authorization: Bearer TOKEN`. `longleash pair` adds a device."
+            ))
             .into_response(),
         caller => {
             if let Some(mut caller) = caller {
@@ -127,8 +131,10 @@ fn check_host_and_origin(app: &App, headers: &HeaderMap, way: Ingress) -> ApiRes
     let text = |name| headers.get(name).map(|value| String::from_utf8_lossy(value.as_bytes()).to_ascii_lowercase());
     let named = text(header::HOST).unwrap_or_default();
     let foreign_host = || {
-        Code::Forbidden.because(format!(
-            "The Host {named:?} is not this daemon's. If it is your proxy or tunnel, set `public_url` under [server]."
+        Code::Forbidden.because(phrase!(
+            foreign_host,
+            "The Host {named:?} is not this daemon's. If it is your proxy or tunnel, set `public_url` under [server].",
+            named
         ))
     };
     let host: Authority = named.parse().map_err(|_| foreign_host())?;
@@ -147,7 +153,11 @@ fn check_host_and_origin(app: &App, headers: &HeaderMap, way: Ingress) -> ApiRes
     let has_paired = |origin: &str| app.store.read_inline(|db| devices::has_paired_from(db, origin)).unwrap_or(false);
     let other = text(header::ORIGIN).filter(|origin| !is_ours(origin));
     if let Some(origin) = other.as_ref().filter(|origin| !app.access.consents_to(origin) && !has_paired(origin)) {
-        return Err(Code::Forbidden.because(format!("Pages from {origin:?} may not call this daemon.")));
+        return Err(Code::Forbidden.because(phrase!(
+            foreign_origin,
+            "Pages from {origin:?} may not call this daemon.",
+            origin
+        )));
     }
     Ok((way == Ingress::Loopback && is_loopback(host.host()), OtherApp(other)))
 }

@@ -8,6 +8,7 @@ use utoipa::{IntoParams, ToSchema};
 
 use super::extract::{Body, Id, Query};
 use super::{ApiResult, State, sessions};
+use crate::base::phrase::phrase;
 use crate::base::refusal::check_name;
 use crate::model::event::Fact;
 use crate::session::Request;
@@ -28,7 +29,7 @@ pub struct SessionEdit {
 )]
 pub async fn edit(app: State, Id(id): Id, Body(edit): Body<SessionEdit>) -> ApiResult<Json<Session>> {
     let title = edit.title.map(|title| title.trim().to_owned());
-    title.iter().try_for_each(|title| check_name("A title", title))?;
+    title.iter().try_for_each(|title| check_name(phrase!(a_title, "A title"), title))?;
     let facts = [title.map(|title| Fact::Renamed { title }), edit.archived.map(|archived| Fact::Archived { archived })];
     app.sessions.request(&id, Request::Label(facts.into_iter().flatten().collect())).await?;
     sessions::get(app, Id(id)).await
@@ -43,7 +44,7 @@ pub struct SearchQuery {
 
 #[utoipa::path(get, path = "/v1/search", params(SearchQuery), responses((status = 200, body = SearchPage)))]
 pub async fn search(app: State, Query(SearchQuery { q, before }): Query<SearchQuery>) -> ApiResult<Json<SearchPage>> {
-    check_name("A search", &q.trim().replace(char::is_whitespace, " "))?;
+    check_name(phrase!(a_search, "A search"), &q.trim().replace(char::is_whitespace, " "))?;
     Ok(Json(app.store.read(move |db| search::page(db, &q, before)).await?))
 }
 

@@ -9,6 +9,7 @@ use super::extract::{Body, Id, Ids, Query};
 use super::prompts::{Accepted, NewPrompt};
 use super::{ApiResult, State};
 use crate::access::Caller;
+use crate::base::phrase::phrase;
 use crate::base::refusal::{Code, check_name};
 use crate::base::text::fingerprint;
 use crate::model::event::{JobKind, JobState};
@@ -50,10 +51,19 @@ pub async fn start_job(
         (JobKind::Setup, None) => NewJob::Setup,
         (JobKind::Check, None) => NewJob::Check,
         (JobKind::Command, Some(line)) if !line.trim().is_empty() && !line.contains('\0') => NewJob::Command(line),
-        (JobKind::Command, _) => return Err(Code::Invalid.because("Give a shell line, with no NUL, as `command`.")),
-        _ => return Err(Code::Invalid.because("A setup or a check runs the project's own line. Leave out `command`.")),
+        (JobKind::Command, _) => {
+            return Err(
+                Code::Invalid.because(phrase!(job_needs_command, "Give a shell line, with no NUL, as `command`."))
+            );
+        }
+        _ => {
+            return Err(Code::Invalid.because(phrase!(
+                job_takes_no_command,
+                "A setup or a check runs the project's own line. Leave out `command`."
+            )));
+        }
     };
-    id.iter().try_for_each(|id| check_name("A job's `id`", id))?;
+    id.iter().try_for_each(|id| check_name(phrase!(a_job_id, "A job's `id`"), id))?;
     Ok((StatusCode::CREATED, Json(app.sessions.jobs.start(&session, new, id, &caller.name).await?)))
 }
 

@@ -8,6 +8,7 @@ use utoipa::ToSchema;
 use super::extract::Body;
 use super::{ApiResult, State};
 use crate::access::Caller;
+use crate::base::phrase::phrase;
 use crate::base::refusal::Code;
 use crate::store::MustSurvive;
 use crate::store::devices::Scope;
@@ -32,7 +33,8 @@ pub async fn push_info(app: State, caller: Caller) -> ApiResult<Json<PushInfo>> 
 #[utoipa::path(put, path = "/v1/push", request_body = Subscription, responses((status = 204)))]
 pub async fn subscribe(app: State, caller: Caller, Body(new): Body<Subscription>) -> ApiResult<StatusCode> {
     if caller.scope == Scope::Owner {
-        return Err(Code::Invalid.because("Only a paired device can subscribe. Use its token."));
+        return Err(Code::Invalid
+            .because(phrase!(only_devices_subscribe, "Only a paired device can subscribe. Use its token.")));
     }
     app.notifier.subscribe(caller.id, new).await.map(|()| StatusCode::NO_CONTENT)
 }

@@ -12,6 +12,7 @@ use super::extract::{Body, Id, Ids};
 use super::{ApiResult, State};
 use crate::access::Caller;
 use crate::base::limits::{MIB, PROMPT_ATTACHMENTS, PROMPT_BYTES, QUEUE};
+use crate::base::phrase::phrase;
 use crate::base::random;
 use crate::base::refusal::{Code, check_name};
 use crate::base::text::{clip, percent_decoded};
@@ -20,7 +21,7 @@ use crate::model::page::PageContext;
 use crate::model::update::schema_view;
 use crate::session::{QueueEdit, Request, delayed_until};
 use crate::store::attachments::Attachments;
-use crate::store::queue;
+use crate::store::{MustSurvive, queue};
 
 /// JSON may need six bytes to escape one, so the body may be larger than the prompt.
 pub const PROMPT_BODY_BYTES: usize = 7 * PROMPT_BYTES;
@@ -91,9 +92,29 @@ pub async fn prompt(
 
 async fn remove_earlier_versions(app: &State, session: &str, id: &str, earlier: Vec<String>) -> ApiResult<()> {
     if earlier.len() > QUEUE || earlier.iter().any(|it| it == id) {
-        return Err(Code::Invalid.because(format!("`replaces` takes up to {QUEUE} ids, and not the prompt's own.")));
+        return Err(Code::Invalid.because(phrase!(
+            bad_replaces,
+            "`replaces` takes up to {queue} ids, and not the prompt's own.",
+            queue = QUEUE
+        )));
+    }
+    let started = || {
+        Code::Conflict.because(phrase!(
+            earlier_version_sent,
+            "The agent already has an earlier version of this prompt. To send this one too, leave out `replaces`."
+        ))
+    };
+    for id in &earlier {
+        check_prompt_id(id)?;
+        let (session, id) = (session.to_owned(), id.clone());
+        if app.store.read(move |db| queue::has_started(db, &session, &id)).await? {
+            return Err(started());
+        }
     }
     for id in earlier {
+        // The earlier request may be slow rather than lost, and must not run when it does arrive.
+        let (owner, replaced) = (session.to_owned(), id.clone());
+        app.store.write(MustSurvive::Kill, move |batch| queue::mark_replaced(batch, &owner, &replaced)).await?;
         let was_kept = async || {
             let (session, id) = (session.to_owned(), id.clone());
             app.store.read(move |db| queue::was_kept(db, &session, &id)).await
@@ -104,18 +125,19 @@ async fn remove_earlier_versions(app: &State, session: &str, id: &str, earlier: 
                 app.sessions.request(session, Request::EditQueue(QueueEdit::Remove { id: id.clone() })).await
             && was_kept().await?
         {
-            let started = Code::Conflict.because(
-                "The agent already has an earlier version of this prompt. To send this one too, leave out `replaces`.",
-            );
-            return Err(if refusal.code == Code::Conflict { started } else { refusal });
+            return Err(if refusal.code == Code::Conflict { started() } else { refusal });
         }
     }
     Ok(())
 }
 
+fn check_prompt_id(id: &str) -> ApiResult<()> {
+    check_name(phrase!(a_prompt_id, "A prompt's `id`"), id)
+}
+
 impl NewPrompt {
     pub fn check(self, by: String, uploaded: &Attachments, folder: &str) -> ApiResult<Prompt> {
-        let invalid = |message: &str| Code::Invalid.because(message);
+        let invalid = |message| Code::Invalid.because(message);
         let attachments = find_attachments(&self.attachments.unwrap_or_default(), uploaded)?;
         let (bytes, text) = match (self.text, &self.content) {
             (Some(text), None) if !text.trim().is_empty() => (text.len(), text),
@@ -123,23 +145,29 @@ impl NewPrompt {
             (None, Some(blocks)) if !blocks.is_empty() => {
                 (blocks.iter().map(|it| it.to_string().len()).sum(), text_of(blocks)?)
             }
-            (Some(_), Some(_)) => return Err(invalid("Send `text` or `content`, not both.")),
-            _ => return Err(invalid("The prompt is empty. Send `text`, or ACP blocks as `content`.")),
+            (Some(_), Some(_)) => return Err(invalid(phrase!(text_or_content, "Send `text` or `content`, not both."))),
+            _ => {
+                return Err(invalid(phrase!(
+                    prompt_empty,
+                    "The prompt is empty. Send `text`, or ACP blocks as `content`."
+                )));
+            }
         };
         check_size(bytes)?;
         let delivery = match (self.interrupt == Some(true), self.steer == Some(true)) {
-            (true, true) => return Err(invalid("Set `interrupt` or `steer`, not both.")),
+            (true, true) => return Err(invalid(phrase!(interrupt_or_steer, "Set `interrupt` or `steer`, not both."))),
             (true, false) => Delivery::Interrupt,
             (false, true) => Delivery::Steer,
             (false, false) => Delivery::Queue,
         };
         if self.not_before.is_some() && delivery != Delivery::Queue {
-            return Err(invalid(
-                "A steer or an interrupt is for the running turn, so it can't wait. Leave out `notBefore`.",
-            ));
+            return Err(invalid(phrase!(
+                steer_cant_be_scheduled,
+                "A steer or an interrupt is for the running turn, so it can't wait. Leave out `notBefore`."
+            )));
         }
         let prompt_id = self.id.unwrap_or_else(random::id);
-        check_name("A prompt's `id`", &prompt_id)?;
+        check_prompt_id(&prompt_id)?;
         let context = self.context.map(|context| PageContext::new(context, folder.as_ref())).transpose()?.flatten();
         let (text, content, permission_mode) = (text.into(), self.content.map(Into::into), self.permission_mode);
         Ok(Prompt {
@@ -156,7 +184,11 @@ impl NewPrompt {
 
 pub(super) fn find_attachments(ids: &[String], uploaded: &Attachments) -> ApiResult<Vec<Attachment>> {
     if ids.len() > PROMPT_ATTACHMENTS {
-        return Err(Code::TooLarge.because(format!("A prompt takes at most {PROMPT_ATTACHMENTS} attachments.")));
+        return Err(Code::TooLarge.because(phrase!(
+            too_many_attachments,
+            "A prompt takes at most {prompt_attachments} attachments.",
+            prompt_attachments = PROMPT_ATTACHMENTS
+        )));
     }
     let found = ids.iter().map(|id| uploaded.find(id).map_err(|missing| Code::Invalid.because(missing.message)));
     found.map(|found| Ok(found?.0)).collect()
@@ -172,7 +204,12 @@ fn text_of(blocks: &[Value]) -> ApiResult<String> {
             Ok(format!("[{}]", clip(&percent_decoded(uri.rsplit('/').next().unwrap_or(uri)), 120)))
         }
         Ok(_) => Ok(format!("[{}]", block["type"].as_str().unwrap_or_default())),
-        Err(error) => Err(Code::Invalid.because(format!("`content[{index}]` is no ACP content block: {error}."))),
+        Err(error) => Err(Code::Invalid.because(phrase!(
+            bad_content_block,
+            "`content[{index}]` is no ACP content block: {error}.",
+            index,
+            error
+        ))),
     });
     Ok(shown.collect::<ApiResult<Vec<_>>>()?.join("\n"))
 }
@@ -203,7 +240,8 @@ pub async fn edit_prompt(
     Body(PromptChange { text, not_before }): Body<PromptChange, PROMPT_BODY_BYTES>,
 ) -> ApiResult<StatusCode> {
     if text.is_none() && not_before.is_none() {
-        return Err(Code::Invalid.because("There is nothing to change. Send `text`, `notBefore` or both."));
+        return Err(Code::Invalid
+            .because(phrase!(nothing_to_change, "There is nothing to change. Send `text`, `notBefore` or both.")));
     }
     check_size(text.as_ref().map_or(0, String::len))?;
     let (text, not_before) = (text.map(Into::into), not_before.map(delayed_until).transpose()?);
@@ -236,9 +274,12 @@ async fn edit_queue(app: State, session: &str, edit: QueueEdit) -> ApiResult<Sta
 
 pub(super) fn check_size(bytes: usize) -> ApiResult<()> {
     if bytes > PROMPT_BYTES {
-        return Err(Code::TooLarge.because(format!(
-            "This prompt has {bytes} bytes, and the limit is {} MiB. Put the text in a file, and attach or name the file.",
-            PROMPT_BYTES / MIB
+        return Err(Code::TooLarge.because(phrase!(
+            prompt_too_large,
+            "This prompt has {bytes} bytes, and the limit is {mib} MiB. Put the text in a file, and attach or name \
+             the file.",
+            bytes,
+            mib = PROMPT_BYTES / MIB
         )));
     }
     Ok(())

@@ -13,6 +13,7 @@ use utoipa_axum::routes;
 
 use super::widget::{sites, turn};
 use super::*;
+use crate::base::phrase::phrase;
 use crate::base::text::word;
 use crate::session::WorktreeChoice;
 use crate::store::devices::Scope::{self, Device, Gateway, Mcp, Owner, View, Widget};
@@ -141,6 +142,7 @@ fn each_group(mut add: impl FnMut(&'static [Scope], ApiRouter)) {
             .routes(routes!(secrets::list_secrets))
             .routes(routes!(secrets::set_secret))
             .routes(routes!(secrets::remove_secret))
+            .routes(routes!(secrets::secret_changed))
             .routes(routes!(server_settings::server_form))
             .routes(routes!(server_settings::change_server))
             .routes(routes!(servers::preview_server))
@@ -220,7 +222,9 @@ pub fn router(app: Arc<App>) -> Router {
         .fold(Router::new(), Router::merge)
         .route("/widget/panel", get(sites::panel))
         .fallback(assets::serve)
-        .method_not_allowed_fallback(async || Code::MethodNotAllowed.because("This route takes another method."))
+        .method_not_allowed_fallback(async || {
+            Code::MethodNotAllowed.because(phrase!(other_method, "This route takes another method."))
+        })
         .layer(from_fn_with_state(app.clone(), guard::guard))
         .with_state(app)
 }

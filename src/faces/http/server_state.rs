@@ -10,6 +10,7 @@ use utoipa::ToSchema;
 use super::agents::record_check;
 use super::extract::{Body, Id, Query};
 use super::{ApiResult, State};
+use crate::base::phrase::{ToPhrase, Wording, phrase};
 use crate::base::refusal::Code;
 use crate::config::{Action, ServerName};
 use crate::doctor::CheckStatus;
@@ -41,6 +42,8 @@ pub struct McpServer {
     /// What is wrong with the server's settings, if anything.
     #[schema(required)]
     pub problem: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub problem_wording: Option<Wording>,
     /// Whether it failed its last check, and has not been changed since.
     #[serde(default)]
     pub failed_check: bool,
@@ -62,6 +65,7 @@ pub async fn list_servers(app: State) -> ApiResult<Json<McpServerList>> {
             running: app.gateway.running(name),
             signed_in: app.dialer.is_signed_in(name, settings),
             problem: settings.reach().err().map(|fault| fault.to_string()),
+            problem_wording: settings.reach().err().and_then(|fault| fault.to_phrase().wording()),
             failed_check: app
                 .store
                 .read_inline(|db| failed_checks::has_failed(db, &Checked::server(name, &**settings)))?,
@@ -106,8 +110,10 @@ pub async fn accept_tool(app: State, Id(name): Id, Body(shown): Body<Acceptance>
     app.gateway.settings(&name)?;
     let changed = app.store.read_inline(|db| tools::changed(db, &name))?;
     let same = changed.into_iter().find(|it| it.tool == shown.tool && it.fingerprint == shown.fingerprint);
-    let same =
-        same.ok_or_else(|| Code::Conflict.because("That is not a change that waits. Look at the server again."))?;
+    let same = same.ok_or_else(|| {
+        Code::Conflict
+            .because(phrase!(no_such_tool_change, "That is not a change that waits. Look at the server again."))
+    })?;
     let server = name.clone();
     app.store
         .write(MustSurvive::PowerCut, move |batch| tools::accept(batch, &server, &same.tool, &same.change.after))

@@ -13,6 +13,7 @@ use utoipa::ToSchema;
 use super::extract::{Body, Id};
 use super::{ApiResult, App, State};
 use crate::base::paths::expand_home;
+use crate::base::phrase::{ToPhrase, phrase};
 use crate::base::refusal::{Code, Refusal, blocking};
 use crate::config::{Action, EnvValue, ServerName, ServerSettings, ToolPattern};
 use crate::mcp::servers::editing::Redacted;
@@ -64,9 +65,10 @@ pub async fn add_server(app: State, Body(new): Body<NewServer>) -> ApiResult<(St
             .confirmed
             .map_or(names_a_secret || offer.shown.transport == Some(Transport::Stdio), |id| id != offer.shown.id)
         {
-            bail!(
-                Code::Invalid.because("Show the user this server's preview first, and send its `id` as `confirmed`.")
-            );
+            bail!(Code::Invalid.because(phrase!(
+                preview_first,
+                "Show the user this server's preview first, and send its `id` as `confirmed`."
+            )));
         }
         catalog.add(&offer).map(|()| offer.shown)
     });
@@ -91,7 +93,10 @@ pub async fn import_servers(app: State, Body(Import { cwd, take }): Body<Import>
         let offers = catalog.import(None, project.as_deref().map(Path::new), Some(&own_url))?;
         ensure!(
             take.iter().all(|id| offers.iter().any(|offer| offer.shown.id == *id)),
-            "A server has changed since it was shown, so nothing was added. Look at the list again."
+            phrase!(
+                import_changed,
+                "A server has changed since it was shown, so nothing was added. Look at the list again."
+            )
         );
         Ok(Json(catalog.take(offers, |candidate| take.contains(&candidate.id))))
     })
@@ -108,7 +113,7 @@ pub async fn remove_server(app: State, Id(name): Id) -> ApiResult<StatusCode> {
 
 impl NewServer {
     async fn settings(&self, app: &App) -> ApiResult<(ServerName, ServerSettings)> {
-        let name = self.name.trim().parse().map_err(|problem: String| Code::Invalid.because(problem))?;
+        let name = self.name.trim().parse().map_err(|problem| Code::Invalid.because(problem))?;
         check_agents(app, &self.agents).await?;
         let (shown, none) = (Redacted::nothing(), BTreeMap::new());
         let server = ServerSettings {
@@ -135,7 +140,7 @@ pub(super) async fn check_agents(app: &App, agents: &[String]) -> ApiResult<()> 
 
 pub(super) fn tool_rules(typed: &BTreeMap<String, Action>) -> ApiResult<BTreeMap<ToolPattern, Action>> {
     let rule = |(pattern, action): (&String, &Action)| Ok((ToolPattern::try_from(pattern.clone())?, *action));
-    typed.iter().map(rule).collect::<Result<_, String>>().map_err(|problem| Code::Invalid.because(problem))
+    typed.iter().map(rule).collect::<Result<_, _>>().map_err(|problem| Code::Invalid.because(problem))
 }
 
 /// Where a relative path in a typed command starts. A phone has no current folder, so by default it is the home.
@@ -144,11 +149,14 @@ pub(super) fn base_folder(given: Option<&str>) -> ApiResult<PathBuf> {
 }
 
 pub(super) fn unconfirmed() -> Refusal {
-    Code::Conflict.because("This is not the change that was confirmed. Review it first, and confirm what is shown.")
+    Code::Conflict.because(phrase!(
+        change_not_confirmed,
+        "This is not the change that was confirmed. Review it first, and confirm what is shown."
+    ))
 }
 
 fn refusal(error: anyhow::Error) -> Refusal {
-    error.downcast::<Refusal>().unwrap_or_else(|error| Code::Conflict.because(format!("{error:#}")))
+    error.downcast::<Refusal>().unwrap_or_else(|error| Code::Conflict.because(error.to_phrase()))
 }
 
 pub(super) fn folder(path: &str) -> ApiResult<String> {

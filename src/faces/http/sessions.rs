@@ -10,6 +10,7 @@ use utoipa::{IntoParams, ToSchema};
 use super::extract::{Body, Id, Ids, Query, page_size};
 use super::{ApiResult, App, State};
 use crate::access::Caller;
+use crate::base::phrase::phrase;
 use crate::base::refusal::Code;
 use crate::model::event::Leash;
 use crate::model::event::Seq;
@@ -59,7 +60,10 @@ pub async fn create(app: State, caller: Caller, Body(new): Body<NewSession>) -> 
     let (id, is_new) = match (&setup.adopt, how) {
         (Some(_), _) => app.sessions.adopt(setup, how, caller.name).await?,
         (None, Adoption::IfClosed) => (app.sessions.create(setup).await?, true),
-        (None, _) => return Err(Code::Invalid.because("`fork` and `closed` are for adopting. Give `adopt` too.")),
+        (None, _) => {
+            return Err(Code::Invalid
+                .because(phrase!(only_for_adopting, "`fork` and `closed` are for adopting. Give `adopt` too.")));
+        }
     };
     Ok((if is_new { StatusCode::CREATED } else { StatusCode::OK }, get(app, Id(id)).await?))
 }

@@ -8,7 +8,6 @@ use axum::{Extension, Json};
 use super::connections::ConnectionState;
 use super::extract::{Id, Query};
 use super::{ApiResult, App, State};
-use crate::base::refusal::Code;
 use crate::base::text::printable;
 use crate::mcp::oauth::{Callback, Login};
 use crate::network::Ingress;
@@ -54,11 +53,8 @@ pub async fn oauth_callback(
         (Ok(name), true) => {
             ("로그인했습니다", format!("이제 에이전트가 {name} 서버를 쓸 수 있습니다. 이 페이지는 닫아도 됩니다."))
         }
-        (Err(refusal), true) if refusal.code == Code::NotFound => {
-            ("로그인하지 못했습니다", "이미 사용했거나 만료된 로그인입니다. 다시 시작하세요.".into())
-        }
-        (Err(refusal), true) => ("로그인하지 못했습니다", refusal.message.clone()),
-        (Err(refusal), false) => ("Not signed in", refusal.message.clone()),
+        (Err(refusal), true) => ("로그인하지 못했습니다", refusal.message.in_korean()),
+        (Err(refusal), false) => ("Not signed in", refusal.to_string()),
     };
     let text = printable(&text).replace('&', "&amp;").replace('<', "&lt;");
     let page = format!(

@@ -20,6 +20,7 @@ use super::extract::Query;
 use super::{ApiResult, App, State};
 use crate::access::Caller;
 use crate::base::limits;
+use crate::base::phrase::phrase;
 use crate::base::refusal::Code;
 use crate::model::event::{Event, Fact, Seq};
 use crate::store::log::{self, StoredEvent};
@@ -53,13 +54,15 @@ pub async fn stream(
     upgrade: Result<WebSocketUpgrade, WebSocketUpgradeRejection>,
 ) -> ApiResult<Response> {
     if start.store.is_some_and(|store| store != app.store.id()) {
-        return Err(Code::OtherStore.because("The daemon has another database now. Drop your cursor, and read again."));
+        return Err(Code::OtherStore
+            .because(phrase!(other_store, "The daemon has another database now. Drop your cursor, and read again.")));
     }
     if let Some(session) = &start.session {
         app.sessions.check_holder(&caller, session)?;
         check_session(&app, session).await?;
     } else if caller.holder().is_some() {
-        return Err(Code::Forbidden.because("This token follows only its own sessions. Name one as `session`."));
+        return Err(Code::Forbidden
+            .because(phrase!(name_own_session, "This token follows only its own sessions. Name one as `session`.")));
     }
     let resumed = headers.get("last-event-id").and_then(|id| id.to_str().ok()?.parse().ok());
     let cursor = Cursor::new(app.0.clone(), caller, start.session, resumed.or(start.after).unwrap_or(0));

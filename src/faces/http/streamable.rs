@@ -7,13 +7,20 @@ use tokio_util::sync::CancellationToken;
 use super::ApiResult;
 use super::extract::bytes_of;
 use crate::base::limits::MIB;
+use crate::base::phrase::phrase;
 use crate::base::refusal::Code;
 use crate::base::text::mend_surrogates;
 
 /// Reads the body, and replaces invalid UTF-8 and unpaired surrogates, for which `rmcp` would refuse the request.
 pub async fn mended(request: Request, limit: usize) -> ApiResult<Request<String>> {
     let (head, body) = request.into_parts();
-    let too_large = || Code::TooLarge.because(format!("A request is at most {} MiB. Send less.", limit / MIB));
+    let too_large = || {
+        Code::TooLarge.because(phrase!(
+            request_too_large,
+            "A request is at most {mib} MiB. Send less.",
+            mib = limit / MIB
+        ))
+    };
     let bytes = bytes_of(Request::new(body), limit).await?.ok_or_else(too_large)?;
     Ok(Request::from_parts(head, mend_surrogates(&String::from_utf8_lossy(&bytes)).into_owned()))
 }

@@ -9,6 +9,7 @@ use std::{fs, io};
 
 use super::settings;
 use crate::base::paths::real_path;
+use crate::base::phrase::phrase;
 use crate::base::random;
 use crate::base::refusal::Fault;
 use crate::base::text::fingerprint;
@@ -31,8 +32,15 @@ impl Fence {
             // An unset variable with no default gives a relative path, which has no real path.
             let Some(real) = real_path(&path).filter(|real| !is_in_any(real, &closed)) else { return Ok(None) };
             if is_home_or_above(&real) {
-                let cause = format!("the agent's `fence` table names {pattern}, which holds the whole home folder");
-                return Err(Fault::new(cause, "Name the agent's own folder there instead."));
+                let cause = phrase!(
+                    fence_names_home,
+                    "the agent's `fence` table names {pattern}, which holds the whole home folder",
+                    pattern
+                );
+                return Err(Fault::new(
+                    cause,
+                    phrase!(name_agent_folder, "Name the agent's own folder there instead."),
+                ));
             }
             // What the user has opened for writing needs nothing more, and may hold a link that the agent made.
             let is_open = |folder: &Path| real_path(folder).is_some_and(|it| view.access(&it) == Access::Write);
@@ -135,8 +143,19 @@ fn variable_of(pattern: &str) -> Option<(&str, &str)> {
 
 fn cant_make(path: &Path) -> impl Fn(io::Error) -> Fault {
     move |error| {
-        let cause = format!("{}, which the agent needs in its fence, can't be made: {error}", path.display());
-        Fault::new(cause, "Check that the disk is not full, and the paths in the agent's `fence` table.")
+        let cause = phrase!(
+            fence_file_not_made,
+            "{path}, which the agent needs in its fence, can't be made: {error}",
+            path = path.display(),
+            error
+        );
+        Fault::new(
+            cause,
+            phrase!(
+                check_disk_and_fence,
+                "Check that the disk is not full, and the paths in the agent's `fence` table."
+            ),
+        )
     }
 }
 

@@ -9,6 +9,7 @@ use std::path::Path;
 
 use super::{Access, Fence, View, toolchains};
 use crate::base::paths::real_path;
+use crate::base::phrase::phrase;
 use crate::base::refusal::Fault;
 use crate::config::{AgentSettings, Home};
 use crate::platform::fence::HAS_NAMESPACES;
@@ -17,8 +18,8 @@ use crate::process::Launch;
 /// Fails for an agent that no fence can hold.
 pub fn check_agent(settings: &AgentSettings) -> Result<(), Fault> {
     let Some(place) = settings.fence_needs().tools_run_in else { return Ok(()) };
-    let cause = format!("this agent's tools run in {place}, which is outside any fence");
-    Err(Fault::new(cause, "Use a short leash, or another agent."))
+    let cause = phrase!(tools_run_outside, "this agent's tools run in {place}, which is outside any fence", place);
+    Err(Fault::new(cause, phrase!(use_short_leash, "Use a short leash, or another agent.")))
 }
 
 impl Fence {

@@ -111,7 +111,7 @@ impl Delegation<'_> {
             BridgeRequest::Read { session, cursor } => {
                 self.held_session(&session)?;
                 let wrong = |_| {
-                    Code::Invalid.because("That is no `nextCursor` of `read`. Leave it out to read from the start.")
+                    Code::Invalid.for_agent("That is no `nextCursor` of `read`. Leave it out to read from the start.")
                 };
                 let from = match cursor.filter(|cursor| !cursor.is_empty()) {
                     Some(cursor) => Some(cursor.parse().map_err(wrong)?),
@@ -163,7 +163,7 @@ impl Delegation<'_> {
         let is_own = self.store.read_inline(|db| sessions::is_held_by(db, id, &holder))?;
         let session = self.store.read_inline(|db| sessions::get(db, id))?.filter(|_| is_own);
         session.ok_or_else(|| {
-            Code::NotFound.because("You have no such session. `prompt` with `agent` and `cwd` begins one.")
+            Code::NotFound.for_agent("You have no such session. `prompt` with `agent` and `cwd` begins one.")
         })
     }
 
@@ -211,7 +211,7 @@ impl Delegation<'_> {
         let found = self.store.read_inline(|db| {
             agent_replies::latest_prompt(db, session, prompt.as_deref().unwrap_or(PROMPT_ID_PREFIX))
         })?;
-        let (prompt, seq) = found.ok_or_else(|| Code::NotFound.because("You have sent this session no prompt."))?;
+        let (prompt, seq) = found.ok_or_else(|| Code::NotFound.for_agent("You have sent this session no prompt."))?;
         Ok(DelegatedTurn::of(&self.held_session(session)?, prompt, seq))
     }
 

@@ -52,7 +52,7 @@ impl FencedParent {
         let below = below.filter(|below| below.components().all(|part| matches!(part, Component::Normal(_))));
         below.map(Path::to_owned).ok_or_else(|| {
             let top = &self.worktree.path;
-            Code::Forbidden.because(format!("You are on a long leash, so `cwd` must be {top} or a folder below it."))
+            Code::Forbidden.for_agent(format!("You are on a long leash, so `cwd` must be {top} or a folder below it."))
         })
     }
 }
@@ -70,7 +70,9 @@ impl Delegation<'_> {
             .clone()
             .zip(place)
             .and_then(|(id, place)| Some(FencedParent { id, cwd: place.cwd.into(), worktree: place.worktree? }));
-        parent.map(Some).ok_or_else(|| Code::Conflict.because("Your session has lost its worktree or its long leash."))
+        parent
+            .map(Some)
+            .ok_or_else(|| Code::Conflict.for_agent("Your session has lost its worktree or its long leash."))
     }
 
     /// A session of `agent` in a fence of its own, on a copy of the parent's files.
@@ -83,7 +85,7 @@ impl Delegation<'_> {
         let Worktree { path, project, .. } = &parent.worktree;
         let is_within = |only: &String| parent.cwd.starts_with(only) || Path::new(project).starts_with(only);
         if let Some(only) = self.caller.restrictions.cwd.as_ref().filter(|only| !is_within(only)) {
-            return Err(Code::Forbidden.because(format!("This caller may start sessions only in or below {only}.")));
+            return Err(Code::Forbidden.for_agent(format!("This caller may start sessions only in or below {only}.")));
         }
         let mut below = parent.below(cwd.as_deref().unwrap_or_default())?;
         self.sessions.agents.check_successor(&agent, path).await?;
@@ -116,12 +118,12 @@ impl Delegation<'_> {
             Action::Ask if is_too_long => {
                 let most = ASKED_BYTES / MIB;
                 return Err(
-                    Code::TooLarge.because(format!("The user must allow this, and is shown at most {most} MiB."))
+                    Code::TooLarge.for_agent(format!("The user must allow this, and is shown at most {most} MiB."))
                 );
             }
             Action::Ask => return self.ask_user(&caller.session, PendingApproval::at_gate(call, verdict)).await,
             Action::Allow => Ok(()),
-            Action::Deny => Err(Code::Forbidden.because(format!("Longleash denied this call. {}", verdict.message))),
+            Action::Deny => Err(Code::Forbidden.for_agent(format!("Longleash denied this call. {}", verdict.message))),
         };
         let fact = Fact::ToolCalled { summary: CallView(&call).summary(), verdict };
         self.store.append(&caller.session, [fact].into()).await?;
@@ -149,7 +151,7 @@ impl Delegation<'_> {
 }
 
 fn withdrawn() -> Refusal {
-    Code::Conflict.because("The request for the user's approval was withdrawn, so nothing was sent.")
+    Code::Conflict.for_agent("The request for the user's approval was withdrawn, so nothing was sent.")
 }
 
 /// A session and its approval, which is withdrawn if the caller hangs up.

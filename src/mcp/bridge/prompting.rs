@@ -26,12 +26,12 @@ impl Delegation<'_> {
     ) -> Result<String, Refusal> {
         if text.trim().is_empty() || text.len() > PROMPT_BYTES {
             let most = PROMPT_BYTES / MIB;
-            return Err(Code::Invalid.because(format!("`text` must say something, in at most {most} MiB.")));
+            return Err(Code::Invalid.for_agent(format!("`text` must say something, in at most {most} MiB.")));
         }
         let is_random = |rest: &str| !rest.is_empty() && rest.chars().all(|c| c.is_ascii_alphanumeric());
         if id.len() > PROMPT_ID_BYTES || !id.strip_prefix(PROMPT_ID_PREFIX).is_some_and(is_random) {
             return Err(
-                Code::Invalid.because("That is no id of a delegated prompt. Call the tools of `longleash mcp`.")
+                Code::Invalid.for_agent("That is no id of a delegated prompt. Call the tools of `longleash mcp`.")
             );
         }
         let known = || match &session {
@@ -81,7 +81,7 @@ impl Delegation<'_> {
         let (Delegator { name, restrictions, .. }, holder) = (self.caller, self.holder()?);
         let agent = agent.or(restrictions.agent.clone()).ok_or_else(incomplete)?;
         if let Some(only) = restrictions.agent.as_ref().filter(|only| **only != agent) {
-            return Err(Code::Forbidden.because(format!("This caller may use only the agent {only:?}.")));
+            return Err(Code::Forbidden.for_agent(format!("This caller may use only the agent {only:?}.")));
         }
         let setup = match self.fenced_parent()? {
             Some(parent) => SessionSetup { task: Some(text.into()), ..self.fenced_setup(&parent, agent, cwd).await? },
@@ -91,7 +91,7 @@ impl Delegation<'_> {
         };
         let (parent, depth) = self.parent_and_depth()?;
         if depth > DELEGATION_DEPTH {
-            return Err(Code::Forbidden.because(format!(
+            return Err(Code::Forbidden.for_agent(format!(
                 "Agents may call agents {DELEGATION_DEPTH} deep, and this call would go deeper. Do the work yourself."
             )));
         }
@@ -100,7 +100,7 @@ impl Delegation<'_> {
             let all = at_work.join(", ");
             let message =
                 format!("{DELEGATED_AT_ONCE} sessions of yours are at work. Wait for one, or cancel it: {all}.");
-            return Err(Code::QueueFull.because(message));
+            return Err(Code::QueueFull.for_agent(message));
         }
         let started_by = Some(StartedBy { face: Face::Mcp, name: name.clone(), parent, depth });
         Ok(SessionSetup { started_by, holder: Some(Holder { id: holder, conversation: Some(prompt.into()) }), ..setup })
@@ -112,7 +112,7 @@ impl Delegation<'_> {
         let cwd = real_folder(&asked.to_string_lossy())?;
         match only.filter(|only| !Path::new(&cwd).starts_with(only)) {
             Some(only) => {
-                Err(Code::Forbidden.because(format!("This caller may start sessions only in or below {only}.")))
+                Err(Code::Forbidden.for_agent(format!("This caller may start sessions only in or below {only}.")))
             }
             None => Ok(cwd),
         }
@@ -123,16 +123,15 @@ impl Delegation<'_> {
         if let Some(other) = agent.filter(|agent| *agent != session.agent) {
             let message =
                 format!("That session is with {:?}. Leave out `session` to begin one with {other:?}.", session.agent);
-            return Err(Code::Invalid.because(message));
+            return Err(Code::Invalid.for_agent(message));
         }
         // A caller may prompt only deeper sessions, so that no two sessions wait for or prompt each other for ever.
         if session.started_by.as_ref().map_or(0, |by| by.depth) < self.parent_and_depth()?.1 {
-            return Err(
-                Code::Conflict.because("That session is your own, beside it or above it. Prompt only those below you.")
-            );
+            return Err(Code::Conflict
+                .for_agent("That session is your own, beside it or above it. Prompt only those below you."));
         }
         if session.leash != Leash::Long && self.fenced_parent()?.is_some() {
-            return Err(Code::Forbidden.because(
+            return Err(Code::Forbidden.for_agent(
                 "The user has taken that session out of its fence, so you can't prompt it. Leave out `session` to begin another.",
             ));
         }
@@ -141,5 +140,5 @@ impl Delegation<'_> {
 }
 
 fn incomplete() -> Refusal {
-    Code::Invalid.because("Give `agent` and `cwd` for a new conversation, or `session` to go on with one.")
+    Code::Invalid.for_agent("Give `agent` and `cwd` for a new conversation, or `session` to go on with one.")
 }

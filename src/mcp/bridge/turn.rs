@@ -82,9 +82,9 @@ impl DelegatedTurn {
             Fact::Prompt(prompt) if prompt.delivery != Delivery::Queue && prompt.not_before.is_none() => {
                 self.steers.push(prompt.prompt_id)
             }
-            Fact::Notice(notice) if notice.code == NoticeCode::ContextLost => self.caveats.push(notice.message),
+            Fact::Notice(notice) if notice.code == NoticeCode::ContextLost => self.caveats.push(notice.message.into()),
             Fact::Notice(notice) if notice.code == NoticeCode::NoAnswer && self.progress.is_running() => {
-                self.caveats.push(notice.message);
+                self.caveats.push(notice.message.into());
             }
             Fact::TurnStarted { prompt_id, .. } if self.is_about(&prompt_id) => self.start = Some(Bookmark::after(seq)),
             Fact::PromptJoined { prompt_id, .. } if prompt_id == self.progress.prompt => {

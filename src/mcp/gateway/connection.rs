@@ -23,6 +23,7 @@ use super::profile::ClientProfile;
 use super::router::{GatewayClient, MessageRouter, SideChannel, SideMessage};
 use super::server::Epoch;
 use super::tools::ToolList;
+use crate::base::phrase::{Phrase, phrase};
 use crate::base::refusal::Fault;
 use crate::base::text::clip;
 use crate::mcp::remote::{self, RemoteError};
@@ -47,7 +48,7 @@ pub struct ServerConnection {
     /// Cancelling this closes the connection.
     pub(super) ended: CancellationToken,
     /// Set when the connection has ended. After a crash it has the process's exit status and last output.
-    pub(super) exit_report: SetOnce<String>,
+    pub(super) exit_report: SetOnce<Phrase>,
     pub(super) last_used: Mutex<Instant>,
     /// The level that was last sent to an old server.
     log_level: Mutex<Option<LoggingLevel>>,
@@ -155,8 +156,13 @@ impl ServerConnection {
             if !self.router.is_busy() {
                 self.ended.cancel();
             }
-            let detail = format!("it didn't answer {method} within {} seconds", limit.as_secs());
-            return Err(Fault::new(detail, "Try again.").into());
+            let detail = phrase!(
+                server_method_timeout,
+                "it didn't answer {method} within {seconds} seconds",
+                method,
+                seconds = limit.as_secs()
+            );
+            return Err(Fault::new(detail, phrase!(try_again, "Try again.")).into());
         };
         self.result_of(response).await
     }
@@ -183,7 +189,11 @@ impl ServerConnection {
         };
         match unseal(sealed) {
             Value::Object(result) => Ok(result),
-            _ => Err(Fault::new("its result is not a JSON object", "Tell its maker.").into()),
+            _ => Err(Fault::new(
+                phrase!(result_not_object, "its result is not a JSON object"),
+                phrase!(tell_its_maker, "Tell its maker."),
+            )
+            .into()),
         }
     }
 
@@ -199,18 +209,24 @@ impl ServerConnection {
             (_, Some(trouble)) => (trouble.fault, trouble.needs_sign_in),
             (ServiceError::TransportClosed | ServiceError::TransportSend(_), _) => {
                 let report = timeout(EXIT_GRACE * 4, self.exit_report.wait()).await.cloned().unwrap_or_default();
-                (Fault::new(format!("it ended before it answered{report}"), "It starts again at the next call."), false)
+                (
+                    Fault::new(
+                        phrase!(server_ended, "it ended before it answered{report}", report),
+                        phrase!(starts_at_next_call, "It starts again at the next call."),
+                    ),
+                    false,
+                )
             }
             (error, _) => {
-                let detail = clip(&self.mask.text(&error.to_string()), 500);
-                (Fault::new(detail, format!("Run `longleash mcp check {name}`.")), false)
+                let detail = Phrase::verbatim(clip(&self.mask.text(&error.to_string()), 500));
+                (Fault::new(detail, phrase!(check_server, "Run `longleash mcp check {name}`.", name)), false)
             }
         };
         // Closing makes the next call open a new connection, which reads the server's secrets again.
         if needs_sign_in || !self.router.is_busy() {
             self.ended.cancel();
         }
-        fault.detail = self.mask.text(&fault.detail);
+        fault.detail = self.mask.phrase(&fault.detail);
         UpstreamError::Failed(RemoteError { fault, needs_sign_in })
     }
 }

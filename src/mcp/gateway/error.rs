@@ -2,6 +2,7 @@
 
 use rmcp::ErrorData;
 
+use crate::base::phrase::{Phrase, phrase};
 use crate::base::refusal::Fault;
 use crate::mcp::remote::RemoteError;
 
@@ -17,8 +18,15 @@ impl UpstreamError {
     pub fn for_client(self, server: &str) -> ErrorData {
         match self {
             Self::Protocol(error) => error,
+            failed => ErrorData::internal_error(failed.for_user(server).to_string(), None),
+        }
+    }
+
+    pub fn for_user(&self, server: &str) -> Phrase {
+        match self {
+            Self::Protocol(error) => Phrase::of(&error.message),
             Self::Failed(trouble) => {
-                ErrorData::internal_error(format!("The MCP server {server:?} failed: {}", trouble.fault), None)
+                phrase!(server_failed, "The MCP server {server:?} failed: {fault}", server, fault = trouble.fault)
             }
         }
     }

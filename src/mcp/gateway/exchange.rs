@@ -27,6 +27,7 @@ use super::router::SideMessage;
 use super::token::TokenState;
 use super::upstream::Upstream;
 use crate::access::TokenSession;
+use crate::base::phrase::phrase;
 use crate::base::refusal::Fault;
 use crate::config::{Action, ServerSettings};
 use crate::mcp::wire::verbatim::amend;
@@ -117,7 +118,15 @@ impl Exchange<'_> {
             round_fields(&mut request).into_iter().for_each(|(slot, _)| slot.clone_from(&answers));
             parked = Some(next);
         }
-        Err(Fault::new(format!("it still had questions after {DEFAULT_MRTR_MAX_ROUNDS} rounds"), "Call again.").into())
+        Err(Fault::new(
+            phrase!(
+                too_many_rounds,
+                "it still had questions after {default_mrtr_max_rounds} rounds",
+                default_mrtr_max_rounds = DEFAULT_MRTR_MAX_ROUNDS
+            ),
+            phrase!(call_again, "Call again."),
+        )
+        .into())
     }
 
     async fn round(
@@ -159,7 +168,11 @@ impl Exchange<'_> {
         let connection = self.upstream.connect(&self.profile).await?;
         // The request was judged for one folder, so its relative paths must not be resolved in another.
         if connection.folder.as_deref() != self.folder() {
-            return Err(Fault::new("the terminal has moved to another folder since this call", "Call again.").into());
+            return Err(Fault::new(
+                phrase!(terminal_moved, "the terminal has moved to another folder since this call"),
+                phrase!(call_again, "Call again."),
+            )
+            .into());
         }
         let meta = request.get_meta_mut();
         meta.clone_from(&self.context.meta);

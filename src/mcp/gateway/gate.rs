@@ -85,7 +85,7 @@ impl Gate {
             let now = self.rules_for(exchange).judge(&server.name, &settings, &params.name, ToolTraits::default());
             let is_denied = now.action == Action::Deny;
             let changed = "Longleash denied this call. The server's settings have changed since it was made.";
-            if replaced.is_cancelled() || is_denied { Err(Code::Forbidden.because(changed)) } else { Ok(()) }
+            if replaced.is_cancelled() || is_denied { Err(Code::Forbidden.for_agent(changed)) } else { Ok(()) }
         });
         if let Err(refusal) = still_allowed {
             // The audit has the user's approval, so it must also say that the call was not made.
@@ -191,13 +191,13 @@ impl Gate {
     ) -> Result<(), Refusal> {
         let outcome = match (verdict.action, verdict.code) {
             (Action::Allow, _) => Ok(()),
-            (_, Why::Unavailable) => Err(Code::Unavailable.because(&verdict.message)),
-            _ => Err(Code::Forbidden.because(format!("Longleash denied this call. {}", verdict.message))),
+            (_, Why::Unavailable) => Err(Code::Unavailable.for_agent(&verdict.message)),
+            _ => Err(Code::Forbidden.for_agent(format!("Longleash denied this call. {}", verdict.message))),
         };
         let fact =
             Fact::ToolCalled { summary: CallView(call).summary(), verdict: Verdict { offer: Vec::new(), ..verdict } };
         self.store.append_to(exchange.session(), [fact].into()).await.map_err(|cause| {
-            Code::Unavailable.because(format!("This call was not made, as it can't be stored in the audit. {cause}"))
+            Code::Unavailable.for_agent(format!("This call was not made, as it can't be stored in the audit. {cause}"))
         })?;
         outcome
     }
@@ -233,13 +233,13 @@ impl Gate {
             }
         }
         self.sessions.withdraw(exchange.session(), approval).await?;
-        Err(Code::Conflict.because("The request for the user's approval was withdrawn, so the tool did not run."))
+        Err(Code::Conflict.for_agent("The request for the user's approval was withdrawn, so the tool did not run."))
     }
 }
 
 pub fn denied_by_user(reason: Option<String>) -> Refusal {
     let reason = reason.map(|reason| format!(" They said: {reason}")).unwrap_or_default();
-    Code::Forbidden.because(format!("The user denied this call.{reason}"))
+    Code::Forbidden.for_agent(format!("The user denied this call.{reason}"))
 }
 
 /// Combines the tool's rules, the objection to its arguments, the turn's mode and the rate limits into one verdict.

@@ -55,7 +55,8 @@ impl GatewayHandler {
 
     /// Every request that may start the server comes through here.
     async fn exchange<'a>(&'a self, context: &'a Context) -> Result<Exchange<'a>> {
-        let settings = self.token.refresh_settings().map_err(|gone| ErrorData::invalid_request(gone.message, None))?;
+        let settings =
+            self.token.refresh_settings().map_err(|gone| ErrorData::invalid_request(gone.to_string(), None))?;
         let mut exchange = Exchange {
             token: &self.token,
             token_session: self.token.follow_session(),
@@ -71,7 +72,7 @@ impl GatewayHandler {
         let is_fenced = exchange.is_fenced();
         exchange.profile.capabilities.roots.take_if(|_| is_fenced);
         let admitted = self.gate.admit_server(&mut exchange).await;
-        admitted.map(|()| exchange).map_err(|refusal| ErrorData::invalid_request(refusal.message, None))
+        admitted.map(|()| exchange).map_err(|refusal| ErrorData::invalid_request(refusal.to_string(), None))
     }
 
     fn error(&self, error: UpstreamError) -> ErrorData {
@@ -81,17 +82,17 @@ impl GatewayHandler {
     /// Describes the server to a client, and first connects to it if it has never run.
     async fn connect_and_describe(&self, context: &Context) -> Result<ServerConfig> {
         let Exchange { upstream, profile, .. } = self.exchange(context).await?;
-        let connection = upstream.last_or_connect(&profile).await.map_err(|error| self.error(error));
+        let connection = upstream.last_or_connect(&profile).await;
         // Most agents silently go on without a server that fails, so the user is told in the session.
         if let (Err(error), Some(token_session)) = (&connection, self.token.caller.token_session())
             && !self.token.ended.is_cancelled()
             && self.token.start_failure_reported.lock().replace(token_session.session.clone()).as_ref()
                 != Some(&token_session.session)
         {
-            let notice = Fact::Notice(NoticeCode::ServersSkipped.saying(error.message.clone()));
+            let notice = Fact::Notice(NoticeCode::ServersSkipped.saying(error.for_user(self.server_name())));
             let _ = self.gate.store.append(&token_session.session, [notice].into()).await;
         }
-        Ok(self.describe(&*connection?))
+        Ok(self.describe(&*connection.map_err(|error| self.error(error))?))
     }
 
     fn describe(&self, connection: &ServerConnection) -> ServerConfig {
@@ -132,7 +133,7 @@ impl GatewayHandler {
         let parked = self.token.parked.take(&mut request)?;
         if parked.is_none() {
             let admitted = self.gate.admit_read(&mut exchange, &request).await;
-            admitted.map_err(|refusal| ErrorData::invalid_request(refusal.message, None))?;
+            admitted.map_err(|refusal| ErrorData::invalid_request(refusal.to_string(), None))?;
         }
         let result = exchange.relay(request, parked).await.map_err(|error| self.error(error))?;
         for_client(result, kind, &exchange.profile)

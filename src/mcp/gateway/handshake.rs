@@ -17,6 +17,7 @@ use super::router::{GatewayClient, MessageRouter, OldClient, RoutingTransport};
 use super::server::{Epoch, ServerState};
 use super::supervisor::Supervisor;
 use crate::base::VERSION;
+use crate::base::phrase::phrase;
 use crate::base::refusal::Fault;
 use crate::base::text::clip;
 use crate::config::ServerTransport;
@@ -106,30 +107,42 @@ impl Handshake<'_> {
             error.as_ref().and_then(|error| remote::explain(name, settings, error)).filter(|_| process.is_none());
         let mut trouble = of_remote.unwrap_or_else(|| {
             let detail = match &error {
-                None => format!("it didn't answer within {} seconds", limit.as_secs()),
+                None => phrase!(server_timeout, "it didn't answer within {seconds} seconds", seconds = limit.as_secs()),
                 Some(ClientInitializeError::JsonRpcError(error)) => {
-                    format!("it refused to start: {}", clip(&mask.text(&error.message), 500))
+                    phrase!(
+                        server_refused_start,
+                        "it refused to start: {cause}",
+                        cause = clip(&mask.text(&error.message), 500)
+                    )
                 }
                 Some(ClientInitializeError::ConnectionClosed(_) | ClientInitializeError::TransportError { .. }) => {
-                    "it ended without an answer".into()
+                    phrase!(server_gave_no_answer, "it ended without an answer")
                 }
                 Some(error) => {
-                    format!("it doesn't answer as an MCP server does: {}", clip(&mask.text(&error.to_string()), 500))
+                    phrase!(
+                        not_mcp,
+                        "it doesn't answer as an MCP server does: {cause}",
+                        cause = clip(&mask.text(&error.to_string()), 500)
+                    )
                 }
             };
             RemoteError {
-                fault: Fault::new(detail, format!("Check [mcp.{name}] in config.toml.")),
+                fault: Fault::new(detail, phrase!(check_server_table, "Check [mcp.{name}] in config.toml.", name)),
                 needs_sign_in: false,
             }
         });
         if let Some(mut process) = process {
-            trouble.fault.detail += &process.exit_report().await;
+            trouble.fault.detail = trouble.fault.detail + process.exit_report().await;
             process.family.end().await;
             if ServerFolders::of(connector, name, settings, self.folder).is_own {
-                trouble.fault.fix += " It runs in an empty folder; `cwd = \".\"` runs it in the session's.";
+                trouble.fault.fix = trouble.fault.fix
+                    + phrase!(
+                        runs_in_empty_folder,
+                        " It runs in an empty folder; `cwd = \".\"` runs it in the session's."
+                    );
             }
         }
-        trouble.fault.detail = mask.text(&trouble.fault.detail);
+        trouble.fault.detail = mask.phrase(&trouble.fault.detail);
         let is_rejected = error.is_some() && !trouble.needs_sign_in;
         Err(if is_rejected { HandshakeError::Rejected(trouble) } else { HandshakeError::Other(trouble) })
     }

@@ -10,6 +10,7 @@ use super::error::UpstreamError;
 use super::profile::ClientProfile;
 use super::tools::{ToolList, unreadable_list};
 use super::upstream::Upstream;
+use crate::base::phrase::phrase;
 
 const MAX_TOOL_PAGES: usize = 100;
 
@@ -44,7 +45,11 @@ impl Upstream {
             pages.last().and_then(|page| page.result["nextCursor"].as_str()).filter(|it| !it.is_empty())
         {
             if pages.len() == MAX_TOOL_PAGES {
-                return Err(unreadable_list(format!("it has more than {MAX_TOOL_PAGES} pages")));
+                return Err(unreadable_list(phrase!(
+                    too_many_pages,
+                    "it has more than {max_tool_pages} pages",
+                    max_tool_pages = MAX_TOOL_PAGES
+                )));
             }
             pages.push(self.page(profile, ("tools/list", Some(cursor.into()))).await?);
         }

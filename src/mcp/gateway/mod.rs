@@ -62,6 +62,7 @@ use tokio_util::sync::CancellationToken;
 pub use upstream::Upstream;
 
 use crate::access::Caller;
+use crate::base::phrase::phrase;
 use crate::base::refusal::{Code, Refusal};
 use crate::config::ServerSettings;
 use crate::session::Sessions;
@@ -118,10 +119,13 @@ impl Gateway {
     /// The state of the caller's token for the server `name`. It is created at first use, and dropped at revocation.
     pub fn token_state(self: &Arc<Self>, caller: &Caller, name: &str) -> Result<Arc<TokenState>, Refusal> {
         if caller.restrictions.server.as_deref() != Some(name) {
-            return Err(Code::Forbidden.because("This token is for another MCP server."));
+            return Err(
+                Code::Forbidden.because(phrase!(token_for_other_server, "This token is for another MCP server."))
+            );
         }
         if self.closing.is_cancelled() {
-            return Err(Code::Unavailable.because("The daemon is stopping, so this call was not made. Try again."));
+            return Err(Code::Unavailable
+                .because(phrase!(stopping_no_call, "The daemon is stopping, so this call was not made. Try again.")));
         }
         let mut tokens = self.tokens.lock();
         if let Some(token) = tokens.get(&caller.id) {

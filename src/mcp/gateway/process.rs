@@ -11,6 +11,7 @@ use tokio::time::timeout;
 
 use super::folder::ServerFolders;
 use super::server::ServerConnector;
+use crate::base::phrase::{Phrase, phrase};
 use crate::base::random;
 use crate::base::refusal::Fault;
 use crate::config::{EnvValue, ServerSettings};
@@ -35,10 +36,10 @@ pub struct ServerProcess {
 
 impl ServerProcess {
     /// The exit status and the last lines of stderr, worded to be appended to an error message.
-    pub async fn exit_report(&mut self) -> String {
+    pub async fn exit_report(&mut self) -> Phrase {
         let status = timeout(EXIT_GRACE, self.child.wait()).await.ok().and_then(Result::ok);
         let status = status.map(|status| format!(" ({status})")).unwrap_or_default();
-        status + self.stderr.last_quote().await.trim_end_matches('.')
+        Phrase::verbatim(status) + StderrTail::quote(self.stderr.last_text().await.trim_end_matches('.'))
     }
 }
 
@@ -53,7 +54,15 @@ pub async fn start(
     let (launcher, folders) = (&connector.agents.launcher, ServerFolders::of(connector, name, settings, session));
     if folders.is_own {
         platform::create_private_folder(&folders.working).map_err(|cause| {
-            Fault::new(format!("its folder {} can't be made: {cause}", folders.working.display()), "Mend that.")
+            Fault::new(
+                phrase!(
+                    server_folder_not_made,
+                    "its folder {folder} can't be made: {cause}",
+                    folder = folders.working.display(),
+                    cause
+                ),
+                phrase!(mend_that, "Mend that."),
+            )
         })?;
     }
     let folder = process::usable_folder(&folders.working.to_string_lossy())?;
@@ -83,7 +92,10 @@ pub async fn start(
     let run = random::id();
     command.env_clear().envs(variables).env(MARK, &run).current_dir(folder);
     process::start(command, &launcher.ledger, &run, Trace::default()).await.map_err(|cause| {
-        Fault::new(format!("`{named}` didn't start: {cause}"), format!("Check [{table}] in config.toml."))
+        Fault::new(
+            phrase!(server_program_not_started, "`{named}` didn't start: {cause}", named, cause),
+            phrase!(check_table, "Check [{table}] in config.toml.", table),
+        )
     })
 }
 

@@ -16,6 +16,7 @@ use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
 use super::cache::ListCache;
+use crate::base::phrase::phrase;
 use crate::base::refusal::{Code, Refusal};
 use crate::config::ServerSettings;
 use crate::mcp::remote::Dialer;
@@ -45,9 +46,11 @@ impl ServerConnector {
     pub(super) fn settings(&self, name: &str) -> Result<Arc<ServerSettings>, Refusal> {
         let config = &self.agents.config;
         config.current().mcp.get(name).cloned().ok_or_else(|| {
-            let broken = config.error().map(|error| format!("The latest settings are not in force: {error}"));
-            let fix = broken.unwrap_or_else(|| "`longleash mcp list` lists them.".into());
-            Code::NotFound.because(format!("There is no MCP server {name:?}. {fix}"))
+            let broken = config
+                .error()
+                .map(|error| phrase!(settings_not_in_force, "The latest settings are not in force: {error}", error));
+            let fix = broken.unwrap_or_else(|| phrase!(list_servers, "`longleash mcp list` lists them."));
+            Code::NotFound.because(phrase!(no_such_server, "There is no MCP server {name:?}. {fix}", name, fix))
         })
     }
 

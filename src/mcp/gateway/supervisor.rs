@@ -11,6 +11,7 @@ use tokio::time::{sleep, timeout};
 use super::connection::ServerConnection;
 use super::process::{EXIT_GRACE, ServerProcess};
 use super::router::GatewayClient;
+use crate::base::phrase::Phrase;
 
 pub struct Supervisor {
     pub connection: Arc<ServerConnection>,
@@ -43,7 +44,7 @@ impl Supervisor {
         stop.cancel();
         let report = match &mut process {
             Some(process) if has_crashed => process.exit_report().await,
-            _ => String::new(),
+            _ => Phrase::default(),
         };
         let _ = connection.exit_report.set(report);
         let _ = timeout(EXIT_GRACE, closed).await;

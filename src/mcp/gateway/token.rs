@@ -10,6 +10,7 @@ use super::http_sessions::HttpSessions;
 use super::parking::ParkedCalls;
 use super::upstream::Upstream;
 use crate::access::{Caller, TokenSession};
+use crate::base::phrase::phrase;
 use crate::base::refusal::{Code, Refusal};
 use crate::config::ServerSettings;
 use crate::store::Store;
@@ -49,7 +50,11 @@ impl TokenState {
         let server = &self.own.server;
         let settings = server.connector.settings(&server.name)?;
         if self.caller.token_session().is_some_and(|it| !settings.is_for(&it.agent, &it.project)) {
-            let message = format!("The MCP server {:?} is no longer for this agent or project.", server.name);
+            let message = phrase!(
+                server_not_for_session,
+                "The MCP server {name:?} is no longer for this agent or project.",
+                name = server.name
+            );
             return Err(Code::Forbidden.because(message));
         }
         server.apply_settings(settings.clone());

@@ -9,6 +9,7 @@ use tokio::time::Instant;
 use super::cache::{DEFAULT_TTL, ListPage};
 use super::error::UpstreamError;
 use super::server::ServerState;
+use crate::base::phrase::{ToPhrase, phrase};
 use crate::base::refusal::Fault;
 use crate::model::verdict::ToolChange;
 use crate::policy::tools::ToolTraits;
@@ -64,7 +65,10 @@ impl ToolList {
     ) -> Result<Self, UpstreamError> {
         let (mut all, mut malformed, mut names) = (Vec::new(), Vec::new(), HashSet::new());
         for page in &pages {
-            for sent in page.result["tools"].as_array().ok_or_else(|| unreadable_list("it has no `tools`"))? {
+            for sent in page.result["tools"]
+                .as_array()
+                .ok_or_else(|| unreadable_list(phrase!(list_has_no_tools, "it has no `tools`")))?
+            {
                 match judged_fields(sent) {
                     // Of two tools with one name, a client might show its model the one that was not judged.
                     Ok(tool) if !names.insert(tool.name.clone()) => {}
@@ -75,7 +79,7 @@ impl ToolList {
         }
         if let Some(store) = &server.connector.store {
             let recorded = record_and_flag_changes(store, &server.name, &mut all).await;
-            recorded.map_err(|error| Fault::new(error.to_string(), "Try again."))?;
+            recorded.map_err(|error| Fault::new(error.to_phrase(), phrase!(try_again, "Try again.")))?;
         }
         let expires = pages.iter().map(|page| page.expires).min().unwrap_or_else(Instant::now);
         Ok(Self { all, malformed, expires, built: Instant::now(), pages, cache_version })
@@ -102,8 +106,12 @@ fn judged_fields(sent: &Value) -> serde_json::Result<Tool> {
     serde_json::from_str(&fields.to_string())
 }
 
-pub fn unreadable_list(cause: impl std::fmt::Display) -> UpstreamError {
-    Fault::new(format!("its list of tools can't be read: {cause}"), "Tell its maker.").into()
+pub fn unreadable_list(cause: impl ToPhrase) -> UpstreamError {
+    Fault::new(
+        phrase!(tool_list_unreadable, "its list of tools can't be read: {cause}", cause),
+        phrase!(tell_its_maker, "Tell its maker."),
+    )
+    .into()
 }
 
 async fn record_and_flag_changes(store: &Store, server: &str, all: &mut [ListedTool]) -> store::Result<()> {

@@ -18,6 +18,7 @@ use super::profile::ClientProfile;
 use super::server::{ServerConnector, ServerState};
 use super::subscriptions::WatchedResources;
 use super::supervisor::Supervisor;
+use crate::base::phrase::{Phrase, phrase};
 use crate::base::random;
 use crate::base::refusal::Fault;
 use crate::config::ServerSettings;
@@ -141,7 +142,9 @@ impl Upstream {
         }
         // In its own task, a slow start continues after the client has timed out, and then serves the client's retry.
         let opening = self.server.connector.tasks.spawn(self.clone().open(profile.clone()));
-        opening.await.unwrap_or_else(|error| Err(Fault::new(error.to_string(), "This is a bug in Longleash.").into()))
+        opening.await.unwrap_or_else(|error| {
+            Err(Fault::new(Phrase::of(error), phrase!(our_bug, "This is a bug in Longleash.")).into())
+        })
     }
 
     /// The future is boxed because it is recursive: `supervise` calls `connect` again.
@@ -152,7 +155,11 @@ impl Upstream {
                 return Err(error.clone());
             }
             if self.ended.is_cancelled() {
-                return Err(Fault::new("its token has ended, or the daemon is stopping", "Connect again.").into());
+                return Err(Fault::new(
+                    phrase!(token_ended, "its token has ended, or the daemon is stopping"),
+                    phrase!(connect_again, "Connect again."),
+                )
+                .into());
             }
             let previous = self.last_connection(&profile);
             if let Some(connection) = previous.as_ref().filter(|connection| connection.is_up()) {

@@ -12,6 +12,7 @@ use serde::{Deserialize, Serialize};
 
 use super::authority::AuthServer;
 use crate::base::daemon_log::log;
+use crate::base::phrase::phrase;
 use crate::base::text::fingerprint;
 use crate::config::{EnvValue, SecretLocation, Secrets};
 use crate::mcp::servers::endpoint::RemoteServer;
@@ -245,7 +246,7 @@ impl Account {
     ) -> Result<T> {
         let (secrets, name) = (self.secrets.clone(), self.secret.clone());
         let done = tokio::time::timeout(KEYCHAIN_TIMEOUT, tokio::task::spawn_blocking(move || work(&secrets, &name)));
-        done.await.ok().context("the keychain waits to be unlocked")??
+        done.await.ok().context(phrase!(keychain_waits, "the keychain waits to be unlocked"))??
     }
 }
 

@@ -7,6 +7,7 @@ use rmcp::transport::auth::{AuthError, AuthorizationManager, AuthorizationMetada
 use url::Url;
 
 use super::guard::{AddressGuard, BlockedAddress};
+use crate::base::phrase::{Phrase, ToPhrase, phrase};
 use crate::base::refusal::Fault;
 use crate::base::text::clip;
 use crate::mcp::servers::endpoint::{RemoteServer, is_local};
@@ -20,21 +21,39 @@ pub struct AuthServer {
 }
 
 #[derive(Debug, thiserror::Error)]
+#[error("{}", self.to_phrase())]
 pub enum SignInError {
-    #[error("it offers no OAuth sign-in")]
     NoOAuth,
-    #[error("its settings give it an Authorization header, which a sign-in would replace")]
     OwnKey,
-    #[error("its `url` is plain http, over which no token is sent")]
     PlainServer,
-    #[error("its authorization server doesn't advertise PKCE with S256")]
     NoPkce,
-    #[error("it names a private authorization server by its number, and only a host name is taken")]
     PrivateIpLiteral,
-    #[error("its authorization server lets no client register itself")]
     NoRegistration,
-    #[error("its authorization server is now {now}, and the client in the settings was used at {before}")]
     OtherIssuer { before: String, now: String },
+}
+
+impl ToPhrase for SignInError {
+    fn to_phrase(&self) -> Phrase {
+        match self {
+            Self::NoOAuth => phrase!(no_oauth, "it offers no OAuth sign-in"),
+            Self::OwnKey => {
+                phrase!(has_own_key, "its settings give it an Authorization header, which a sign-in would replace")
+            }
+            Self::PlainServer => phrase!(plain_server, "its `url` is plain http, over which no token is sent"),
+            Self::NoPkce => phrase!(no_pkce, "its authorization server doesn't advertise PKCE with S256"),
+            Self::PrivateIpLiteral => phrase!(
+                private_ip_literal,
+                "it names a private authorization server by its number, and only a host name is taken"
+            ),
+            Self::NoRegistration => phrase!(no_registration, "its authorization server lets no client register itself"),
+            Self::OtherIssuer { before, now } => phrase!(
+                other_issuer,
+                "its authorization server is now {now}, and the client in the settings was used at {before}",
+                now,
+                before
+            ),
+        }
+    }
 }
 
 impl AuthServer {
@@ -63,7 +82,9 @@ impl AuthServer {
         ensure!(methods.iter().any(|method| method == "S256"), SignInError::NoPkce);
         let endpoints = [&metadata.authorization_endpoint, &metadata.token_endpoint];
         for endpoint in endpoints.into_iter().chain(&metadata.registration_endpoint) {
-            let url = endpoint.parse().context("its authorization server names an endpoint that is no URL")?;
+            let url = endpoint
+                .parse()
+                .context(phrase!(endpoint_not_url, "its authorization server names an endpoint that is no URL"))?;
             guard.admit(&url).await?;
         }
         let store = InMemoryCredentialStore::new();
@@ -85,28 +106,36 @@ fn resource(url: &Url) -> Url {
 /// Explains an error from any step of a sign-in, and how to fix it.
 pub fn fault(server: &RemoteServer, error: &anyhow::Error) -> Fault {
     let name = &server.name;
-    let tell_its_owner = || "Its owner must mend that.".into();
+    let tell_its_owner = || phrase!(owner_must_mend, "Its owner must mend that.");
     if let Some(blocked) = error.chain().find_map(|cause| cause.downcast_ref::<BlockedAddress>()) {
         let fix = match blocked {
             BlockedAddress::Private(_) => {
-                format!("If you trust it there, set `allow_private = true` under [mcp.{name}].")
+                phrase!(allow_private, "If you trust it there, set `allow_private = true` under [mcp.{name}].", name)
             }
             BlockedAddress::Plain(_) | BlockedAddress::Internal(_) => tell_its_owner(),
         };
-        return Fault::new(server.mask.text(&format!("its sign-in is refused, as {blocked}")), fix);
+        return Fault::new(
+            server.mask.phrase(&phrase!(sign_in_blocked, "its sign-in is refused, as {blocked}", blocked)),
+            fix,
+        );
     }
     let fix = match error.downcast_ref() {
-        Some(SignInError::NoOAuth) => format!("If it takes a key, give that in `headers` under [mcp.{name}]."),
-        Some(SignInError::OwnKey) => format!("Take that out of `headers` under [mcp.{name}]."),
-        Some(SignInError::PlainServer) => format!("Give its https address under [mcp.{name}]."),
+        Some(SignInError::NoOAuth) => {
+            phrase!(give_key_in_headers, "If it takes a key, give that in `headers` under [mcp.{name}].", name)
+        }
+        Some(SignInError::OwnKey) => phrase!(take_header_out, "Take that out of `headers` under [mcp.{name}].", name),
+        Some(SignInError::PlainServer) => {
+            phrase!(give_https_address, "Give its https address under [mcp.{name}].", name)
+        }
         Some(SignInError::NoPkce | SignInError::PrivateIpLiteral) => tell_its_owner(),
         Some(SignInError::NoRegistration) => {
-            format!("Register one there, and set `client_id` under [mcp.{name}.oauth].")
+            phrase!(register_client, "Register one there, and set `client_id` under [mcp.{name}.oauth].", name)
         }
         Some(SignInError::OtherIssuer { .. }) => {
-            format!("If you expect that, run `longleash mcp logout {name}` first.")
+            phrase!(log_out_first, "If you expect that, run `longleash mcp logout {name}` first.", name)
         }
-        None => format!("Check [mcp.{name}], and run `longleash mcp login {name}` again."),
+        None => phrase!(check_and_log_in, "Check [mcp.{name}], and run `longleash mcp login {name}` again.", name),
     };
-    Fault::new(clip(server.mask.text(&format!("{error:#}")).trim_end_matches('.'), 500), fix)
+    let detail = error.downcast_ref().map_or_else(|| error.to_phrase(), SignInError::to_phrase);
+    Fault::new(server.mask.phrase(&detail).without_full_stop().map(|it| clip(it, 500)), fix)
 }

@@ -11,6 +11,7 @@ use rmcp::transport::auth::{OAuthAddressPolicy, OAuthHttpClient, OAuthHttpClient
 use url::{Host, Url};
 
 use crate::base::limits::MIB;
+use crate::base::phrase::{Phrase, ToPhrase, phrase};
 use crate::mcp::servers::endpoint::{client_builder, is_local};
 
 const RESPONSE_TIMEOUT: Duration = Duration::from_secs(20);
@@ -21,13 +22,23 @@ const RESPONSE_BYTES: usize = MIB;
 pub struct AddressGuard(OAuthAddressPolicy);
 
 #[derive(Debug, PartialEq, thiserror::Error)]
+#[error("{}", self.to_phrase())]
 pub enum BlockedAddress {
-    #[error("{0} is not HTTPS")]
     Plain(String),
-    #[error("{0} is a private address")]
     Private(String),
-    #[error("{0} is a loopback, link-local or reserved address")]
     Internal(String),
+}
+
+impl ToPhrase for BlockedAddress {
+    fn to_phrase(&self) -> Phrase {
+        match self {
+            Self::Plain(address) => phrase!(address_is_plain, "{address} is not HTTPS", address),
+            Self::Private(address) => phrase!(address_is_private, "{address} is a private address", address),
+            Self::Internal(address) => {
+                phrase!(address_is_internal, "{address} is a loopback, link-local or reserved address", address)
+            }
+        }
+    }
 }
 
 impl AddressGuard {
@@ -46,7 +57,10 @@ impl AddressGuard {
             Host::Ipv6(address) => vec![address.into()],
             Host::Domain(name) => {
                 let found = tokio::net::lookup_host((name, 0)).await;
-                found.with_context(|| format!("{name} can't be found"))?.map(|it| it.ip()).collect()
+                found
+                    .with_context(|| phrase!(host_not_found, "{name} can't be found", name))?
+                    .map(|it| it.ip())
+                    .collect()
             }
         };
         Ok(self.judge_addresses(url, found)?)
@@ -88,9 +102,11 @@ impl OAuthHttpClient for AddressGuard {
     fn execute(&self, request: OAuthHttpRequest) -> OAuthHttpClientFuture<'_> {
         Box::pin(async move {
             let answer = tokio::time::timeout(RESPONSE_TIMEOUT, self.exchange(request.request.try_into()?)).await;
-            answer.context("no answer came").flatten().map_err(|error| match error.downcast::<BlockedAddress>() {
-                Ok(blocked) => blocked.into(),
-                Err(other) => other.into(),
+            answer.context(phrase!(no_answer_came, "no answer came")).flatten().map_err(|error| {
+                match error.downcast::<BlockedAddress>() {
+                    Ok(blocked) => blocked.into(),
+                    Err(other) => other.into(),
+                }
             })
         })
     }

@@ -17,8 +17,9 @@ use utoipa::{IntoParams, ToSchema};
 
 use super::account::{Account, OAuthGrant};
 use super::authority::{self, AuthServer, SignInError};
+use crate::base::phrase::phrase;
 use crate::base::random;
-use crate::base::refusal::{Code, Refusal};
+use crate::base::refusal::{Code, Fault, Refusal};
 use crate::config::{OAuthSettings, Settings};
 use crate::mcp::servers::endpoint::RemoteServer;
 
@@ -190,11 +191,14 @@ async fn identify_client(
     redirect: &str,
     scopes: &[&str],
 ) -> Result<Option<String>> {
-    ensure!(oauth.client_id.is_some() || oauth.client_secret.is_none(), "it has a `client_secret` and no `client_id`");
+    ensure!(
+        oauth.client_id.is_some() || oauth.client_secret.is_none(),
+        phrase!(secret_without_client, "it has a `client_secret` and no `client_id`")
+    );
     let is_document = |url: Url| url.scheme() == "https" && url.path() != "/";
     ensure!(
         oauth.client_metadata_url.as_ref().is_none_or(|url| url.parse().is_ok_and(is_document)),
-        "its `client_metadata_url` is no https URL with a path"
+        phrase!(bad_metadata_url, "its `client_metadata_url` is no https URL with a path")
     );
     let reads_documents = metadata.additional_fields.get("client_id_metadata_document_supported") == Some(&true.into());
     let Some(id) = oauth.client_id.as_ref().or(oauth.client_metadata_url.as_ref().filter(|_| reads_documents)) else {
@@ -215,11 +219,11 @@ impl PendingLogin {
             // rmcp checks the issuer only for a code. Another party's error must not be shown as this server's.
             let promised = metadata.additional_fields.get("authorization_response_iss_parameter_supported");
             let is_its_own = if iss.is_some() { iss == metadata.issuer } else { promised != Some(&true.into()) };
-            ensure!(is_its_own, "an error came back that is not from its issuer");
+            ensure!(is_its_own, phrase!(error_from_other_issuer, "an error came back that is not from its issuer"));
             let description = error_description.map(|it| format!(": {it}")).unwrap_or_default();
-            bail!("its authorization server said: {error}{description}");
+            bail!(phrase!(authority_said, "its authorization server said: {error}{description}", error, description));
         }
-        let code = code.context("the answer holds no code")?;
+        let code = code.context(phrase!(answer_has_no_code, "the answer holds no code"))?;
         manager.exchange_code_for_token_with_issuer(&code, &self.state, iss.as_deref()).await?;
         let credentials = store.load().await?.ok_or(AuthError::AuthorizationRequired)?;
         let grant = OAuthGrant::new(&self.server, self.challenge.clone(), self.registered_secret.clone(), credentials);
@@ -228,12 +232,20 @@ impl PendingLogin {
 }
 
 fn refusal(server: &RemoteServer, error: &anyhow::Error) -> Refusal {
-    Code::Invalid.because(format!("Can't sign in to \"{}\": {}", server.name, authority::fault(server, error)))
+    cant_sign_in(&server.name, authority::fault(server, error))
+}
+
+pub fn cant_sign_in(name: &str, fault: Fault) -> Refusal {
+    Code::Invalid.because(phrase!(cant_sign_in, "Can't sign in to \"{name}\": {fault}", name, fault))
 }
 
 fn expired() -> Refusal {
     let minutes = LOGIN_TIMEOUT.as_secs() / 60;
-    Code::NotFound.because(format!("This sign-in is used, withdrawn or over {minutes} minutes old. Start it again."))
+    Code::NotFound.because(phrase!(
+        sign_in_expired,
+        "This sign-in is used, withdrawn or over {minutes} minutes old. Start it again.",
+        minutes
+    ))
 }
 
 #[cfg(test)]

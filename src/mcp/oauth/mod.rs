@@ -5,4 +5,4 @@ pub mod authority;
 mod guard;
 mod login;
 
-pub use login::{Callback, Login, Logins};
+pub use login::{Callback, Login, Logins, cant_sign_in};

@@ -17,6 +17,7 @@ use rmcp::transport::streamable_http_client::StreamableHttpClientTransportConfig
 use rmcp::transport::{StreamableHttpClientTransport, Transport};
 use url::Url;
 
+use crate::base::phrase::{Phrase, phrase};
 use crate::base::refusal::{Code, Fault, Refusal};
 use crate::config::{EnvValue, Secrets, ServerSettings, ServerTransport};
 use crate::mcp::oauth::account::Account;
@@ -52,7 +53,12 @@ impl Dialer {
     ) -> Result<impl Transport<RoleClient> + use<>, Fault> {
         let server = RemoteServer::resolve(&self.secrets, name, settings, url, mask).await?;
         let (http, account) = (self.client(&server.url)?, self.account(name));
-        let unread = |error| Fault::new(format!("its sign-in can't be read: {error:#}"), "Mend that, and try again.");
+        let unread = |error| {
+            Fault::new(
+                phrase!(sign_in_unreadable, "its sign-in can't be read: {error}", error),
+                phrase!(mend_and_try_again, "Mend that, and try again."),
+            )
+        };
         account.load().await.map_err(unread)?.inspect(|grant| grant.hide(mask));
         let config = StreamableHttpClientTransportConfig::with_uri(server.url.as_str())
             .custom_headers(server.headers.clone())
@@ -72,9 +78,12 @@ impl Dialer {
 
     /// Starts a sign-in, after which the browser is sent back to `redirect`.
     pub async fn log_in(&self, name: &str, settings: &ServerSettings, redirect: &str) -> Result<Login, Refusal> {
-        let refusal = |fault| Code::Invalid.because(format!("Can't sign in to \"{name}\": {fault}"));
+        let refusal = |fault| crate::mcp::oauth::cant_sign_in(name, fault);
         let ServerTransport::Url(url) = settings.reach().map_err(refusal)? else {
-            return Err(refusal(Fault::new("it is a local program", "Give it its keys in `env`.")));
+            return Err(refusal(Fault::new(
+                phrase!(is_local_program, "it is a local program"),
+                phrase!(give_keys_in_env, "Give it its keys in `env`."),
+            )));
         };
         let mut mask = Mask::default();
         let server = RemoteServer::resolve(&self.secrets, name, settings, url, &mut mask).await.map_err(refusal)?;
@@ -84,7 +93,9 @@ impl Dialer {
 
     pub async fn log_out(&self, name: &str) -> Result<(), Refusal> {
         self.logins.withdraw(name);
-        let refusal = |error| Code::Unavailable.because(format!("Can't sign out of \"{name}\": {error:#}"));
+        let refusal = |error| {
+            Code::Unavailable.because(phrase!(cant_sign_out, "Can't sign out of \"{name}\": {error}", name, error))
+        };
         self.account(name).sign_out().await.map_err(refusal)
     }
 
@@ -100,7 +111,10 @@ impl Dialer {
         }
         let client = client_builder(url).redirect(Policy::custom(within_origin)).build().map_err(|error| {
             let cause = anyhow::Error::from(error);
-            Fault::new(format!("HTTPS can't be set up: {}", cause.root_cause()), "Install the system's certificates.")
+            Fault::new(
+                phrase!(https_not_set_up, "HTTPS can't be set up: {cause}", cause = Phrase::of(cause.root_cause())),
+                phrase!(install_certificates, "Install the system's certificates."),
+            )
         })?;
         Ok(self.clients.lock().entry(kind).or_insert(client).clone())
     }

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
+use crate::base::phrase::Phrase;
 use crate::config::Action;
 
 #[derive(Clone, Serialize, Deserialize, ToSchema)]
@@ -66,7 +67,8 @@ pub enum Transport {
 #[derive(Clone, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct CandidateWarning {
     pub code: Concern,
-    pub message: String,
+    #[serde(flatten)]
+    pub message: Phrase,
 }
 
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize, ToSchema)]
@@ -85,7 +87,8 @@ pub enum Concern {
 #[derive(Clone, Serialize, Deserialize, ToSchema)]
 pub struct CandidateProblem {
     pub code: Obstacle,
-    pub message: String,
+    #[serde(flatten)]
+    pub message: Phrase,
 }
 
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize, ToSchema)]
@@ -101,13 +104,13 @@ pub enum Obstacle {
 }
 
 impl Concern {
-    pub fn because(self, message: impl Into<String>) -> CandidateWarning {
-        CandidateWarning { code: self, message: message.into() }
+    pub fn because(self, message: Phrase) -> CandidateWarning {
+        CandidateWarning { code: self, message }
     }
 }
 
 impl Obstacle {
-    pub fn because(self, message: impl Into<String>) -> CandidateProblem {
-        CandidateProblem { code: self, message: message.into() }
+    pub fn because(self, message: Phrase) -> CandidateProblem {
+        CandidateProblem { code: self, message }
     }
 }

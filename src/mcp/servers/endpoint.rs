@@ -7,6 +7,7 @@ use reqwest::header::{AUTHORIZATION, HeaderName, HeaderValue};
 use url::Url;
 
 use super::reveal;
+use crate::base::phrase::phrase;
 use crate::base::refusal::Fault;
 use crate::base::text::fingerprint;
 use crate::config::{EnvValue, Secrets, ServerSettings};
@@ -37,18 +38,25 @@ impl RemoteServer {
         url: &EnvValue,
         mask: &mut Mask,
     ) -> Result<Self, Fault> {
-        let wrong = |detail: String| Fault::new(detail, format!("Correct it under [mcp.{name}]."));
+        let wrong = |detail| Fault::new(detail, phrase!(correct_server_table, "Correct it under [mcp.{name}].", name));
         let url = Url::parse(reveal(secrets, "url", url, mask).await?.trim()).ok();
         let url = url.filter(|url| matches!(url.scheme(), "http" | "https"));
-        let url = url.ok_or_else(|| wrong("its `url` is no http or https URL".into()))?;
+        let url = url.ok_or_else(|| wrong(phrase!(url_not_http, "its `url` is no http or https URL")))?;
         let mut headers = Headers::new();
         for (header, value) in &settings.headers {
-            let mut value = HeaderValue::try_from(reveal(secrets, header, value, mask).await?.trim())
-                .map_err(|_| wrong(format!("its header {header:?} holds a control character")))?;
+            let mut value =
+                HeaderValue::try_from(reveal(secrets, header, value, mask).await?.trim()).map_err(|_| {
+                    wrong(phrase!(header_has_control, "its header {header:?} holds a control character", header))
+                })?;
             value.set_sensitive(true);
-            let header = HeaderName::try_from(header).map_err(|_| wrong(format!("{header:?} is no header's name")))?;
+            let header = HeaderName::try_from(header)
+                .map_err(|_| wrong(phrase!(bad_header_name, "{header:?} is no header's name", header)))?;
             if RESERVED_HEADERS.contains(&header.as_str()) {
-                return Err(wrong(format!("its header {header} is one that MCP itself sets")));
+                return Err(wrong(phrase!(
+                    header_is_reserved,
+                    "its header {header} is one that MCP itself sets",
+                    header = header.as_str()
+                )));
             }
             headers.insert(header, value);
         }

@@ -28,6 +28,7 @@ pub use resolve::{hide_keys_in, reveal};
 pub use values::{is_url, of as values_of};
 
 use crate::base::paths::expand_home;
+use crate::base::phrase::{ToPhrase, phrase};
 use crate::base::refusal::{Code, Refusal};
 use crate::base::text::fingerprint;
 use crate::config::{self, Config, EnvValue, Secrets, ServerName, ServerSettings, Settings, command_words};
@@ -81,8 +82,13 @@ impl Catalog {
             bail!(Code::Invalid.because(flaw));
         }
         if self.settings.mcp.contains_key(name) {
-            let fix = "Pick another name, or edit that one.";
-            bail!(Code::Conflict.because(format!("There is already an MCP server {:?}. {fix}", name.0)));
+            let fix = phrase!(pick_another_name, "Pick another name, or edit that one.");
+            bail!(Code::Conflict.because(phrase!(
+                server_exists,
+                "There is already an MCP server {name:?}. {fix}",
+                name = name.0,
+                fix
+            )));
         }
         self.review(Draft { name: name.0.clone(), server, ..Draft::default() })
     }
@@ -104,7 +110,7 @@ impl Catalog {
             if offer.shown.problem.is_none() && is_wanted(&offer.shown) {
                 match self.add(&offer) {
                     Ok(()) => imported.added.push(offer.shown.name.clone()),
-                    Err(error) => offer.shown.problem = Some(Obstacle::Invalid.because(format!("{error:#}"))),
+                    Err(error) => offer.shown.problem = Some(Obstacle::Invalid.because(error.to_phrase())),
                 }
             }
             imported.candidates.push(offer.shown);
@@ -123,7 +129,10 @@ impl Catalog {
         let mut made = Vec::new();
         let stored = keys.iter().try_for_each(|(secret, key)| {
             match self.secrets.get(secret)? {
-                Some(other) => ensure!(other == *key, "The secret {secret:?} was set meanwhile. Try again."),
+                Some(other) => ensure!(
+                    other == *key,
+                    phrase!(secret_set_meanwhile, "The secret {secret:?} was set meanwhile. Try again.", secret)
+                ),
                 None => self.secrets.set(secret, key.clone()).map(|_| made.push(secret))?,
             }
             Ok(())
@@ -137,7 +146,13 @@ impl Catalog {
         let (stored, sign_in) = (self.secrets.list()?, Secrets::sign_in_to(&name.0));
         config::remove_mcp_server(&self.file, name)?;
         if stored.contains_key(&sign_in) {
-            let left = || format!("The server was removed, but not its sign-in, the secret {sign_in:?}");
+            let left = || {
+                phrase!(
+                    sign_in_not_removed,
+                    "The server was removed, but not its sign-in, the secret {sign_in:?}",
+                    sign_in
+                )
+            };
             self.secrets.remove(&sign_in).with_context(left)?;
         }
         Ok(values::secrets_of(server).filter(|secret| stored.contains_key(*secret)).cloned().collect())
@@ -213,7 +228,11 @@ pub fn relative_script(server: &ServerSettings) -> Option<String> {
 }
 
 fn no_such_server(ServerName(name): &ServerName) -> Refusal {
-    Code::NotFound.because(format!("There is no MCP server {name:?}. `longleash mcp list` lists them."))
+    Code::NotFound.because(phrase!(
+        no_such_listed_server,
+        "There is no MCP server {name:?}. `longleash mcp list` lists them.",
+        name
+    ))
 }
 
 /// Sets the URL or the command of `server` from `words`. A leading `NAME=VALUE` becomes a variable.

@@ -4,6 +4,8 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
+use crate::base::phrase::{Phrase, phrase};
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct PullRequest {
@@ -75,17 +77,24 @@ pub enum MergeBlocker {
 }
 
 impl MergeBlocker {
-    pub fn reason(self) -> &'static str {
+    pub fn reason(self) -> Phrase {
         match self {
-            Self::Queued => "It is in the merge queue already, and GitHub will merge it.",
-            Self::Draft => "It is a draft. Mark it as ready on GitHub.",
-            Self::Conflicts => "It conflicts with its base. Have the agent merge the base, and ship again.",
-            Self::ChecksFailed => "A check has failed. Have the agent fix that, and ship again.",
-            Self::ChangesRequested => "A reviewer has asked for changes.",
-            Self::ChecksPending => "Its checks are still running.",
-            Self::ReviewRequired => "It needs an approving review.",
-            Self::Behind => "It must be up to date with its base. Have the agent merge the base, and ship again.",
-            Self::Blocked => "A rule of the repository is not met. GitHub's page says which.",
+            Self::Queued => phrase!(merge_queued, "It is in the merge queue already, and GitHub will merge it."),
+            Self::Draft => phrase!(merge_draft, "It is a draft. Mark it as ready on GitHub."),
+            Self::Conflicts => {
+                phrase!(merge_conflicts, "It conflicts with its base. Have the agent merge the base, and ship again.")
+            }
+            Self::ChecksFailed => {
+                phrase!(merge_checks_failed, "A check has failed. Have the agent fix that, and ship again.")
+            }
+            Self::ChangesRequested => phrase!(merge_changes_requested, "A reviewer has asked for changes."),
+            Self::ChecksPending => phrase!(merge_checks_pending, "Its checks are still running."),
+            Self::ReviewRequired => phrase!(merge_review_required, "It needs an approving review."),
+            Self::Behind => phrase!(
+                merge_behind,
+                "It must be up to date with its base. Have the agent merge the base, and ship again."
+            ),
+            Self::Blocked => phrase!(merge_blocked, "A rule of the repository is not met. GitHub's page says which."),
         }
     }
 }

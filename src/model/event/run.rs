@@ -6,6 +6,7 @@ use agent_client_protocol_schema::v1::AgentCapabilities;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
+use crate::base::phrase::{Phrase, phrase};
 use crate::model::question::Choice;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
@@ -79,12 +80,18 @@ impl SessionOption {
     }
 
     /// Checks that `value` is one of the choices. The error lists them.
-    pub fn check(&self, value: &str) -> Result<(), String> {
+    pub fn check(&self, value: &str) -> Result<(), Phrase> {
         if self.choices.iter().any(|choice| choice.value == value) {
             return Ok(());
         }
         let values: Vec<_> = self.choices.iter().map(|choice| choice.value.as_str()).collect();
-        Err(format!("the agent offers no {} \"{value}\", only: {}", self.id, values.join(", ")))
+        Err(phrase!(
+            no_such_option_value,
+            "the agent offers no {option} \"{value}\", only: {values}",
+            option = self.id,
+            value,
+            values = values.join(", ")
+        ))
     }
 }
 
@@ -94,7 +101,8 @@ pub type ChosenOptions = HashMap<String, String>;
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Notice {
     pub code: NoticeCode,
-    pub message: String,
+    #[serde(flatten)]
+    pub message: Phrase,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
@@ -129,7 +137,7 @@ pub enum NoticeCode {
 }
 
 impl NoticeCode {
-    pub fn saying(self, message: impl Into<String>) -> Notice {
-        Notice { code: self, message: message.into() }
+    pub fn saying(self, message: Phrase) -> Notice {
+        Notice { code: self, message }
     }
 }

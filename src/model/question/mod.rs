@@ -7,6 +7,7 @@ use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::{Map, Number, Value};
 use utoipa::ToSchema;
 
+use crate::base::phrase::{Phrase, phrase};
 use crate::base::refusal::{Code, Refusal};
 use crate::base::text::{clip, one_line};
 
@@ -90,10 +91,15 @@ impl Question {
         self.check_by(content, pattern::allows)
     }
 
-    /// The refusal's `values` give each wrong field's name, with `pattern` or `value` for what is wrong with it.
+    /// The refusal's `values` give each wrong field's name, with `pattern` or `value` for what is wrong with it. The app
+    /// words it from those.
     fn check_by(&self, content: &Map<String, Value>, allows: fn(&str, &str) -> bool) -> Result<(), Refusal> {
         if let Some(unknown) = content.keys().find(|name| self.fields.iter().all(|field| field.name != **name)) {
-            return Err(Code::Invalid.because(format!("The question has no field {unknown:?}.")));
+            return Err(Code::Invalid.because(phrase!(
+                no_such_field,
+                "The question has no field {unknown:?}.",
+                unknown
+            )));
         }
         let fault = |field: &Field| match (content.get(&field.name), &field.pattern) {
             (None, _) => field.required.then_some("value"),
@@ -103,7 +109,7 @@ impl Question {
         };
         let wrong: Vec<_> = self.fields.iter().filter_map(|field| Some((field, fault(field)?))).collect();
         let needs = wrong.iter().map(|(field, _)| format!("{:?} needs {}.", field.name, field.expectation()));
-        let refusal = Code::Invalid.because(needs.collect::<Vec<_>>().join(" "));
+        let refusal = Code::Invalid.because(Phrase::verbatim(needs.collect::<Vec<_>>().join(" ")));
         match wrong.is_empty() {
             true => Ok(()),
             false => Err(wrong.iter().fold(refusal, |refusal, (field, fault)| refusal.with(&field.name, fault))),

@@ -2,13 +2,17 @@
 
 use super::TunnelConfig;
 use super::program::{TunnelProgram, urls};
+use crate::base::phrase::phrase;
 use crate::base::refusal::Fault;
 use crate::config::PublicUrl;
 
-const INSTALL: &str = "Run `brew install cloudflared`, or get it from https://pkg.cloudflare.com.";
-
 pub async fn open(program: &mut TunnelProgram, plan: &TunnelConfig, target: &str) -> Result<PublicUrl, Fault> {
-    program.find("cloudflared", INSTALL).await?;
+    program
+        .find(
+            "cloudflared",
+            phrase!(install_cloudflared, "Run `brew install cloudflared`, or get it from https://pkg.cloudflare.com."),
+        )
+        .await?;
     // The user's own config.yml would override the route given here.
     let common = ["tunnel", "--config", "/dev/null", "--no-autoupdate", "--grace-period", "1s"];
     // Many networks block the UDP that QUIC needs. A quick tunnel then never falls back on HTTP/2, and a named one
@@ -30,17 +34,22 @@ pub async fn open(program: &mut TunnelProgram, plan: &TunnelConfig, target: &str
         }
         let Some((name, url)) = &plan.named else { continue };
         if line.contains("origin cert") {
-            return Err(Fault::new("cloudflared is signed out", "Run `cloudflared tunnel login`."));
+            return Err(Fault::new(
+                phrase!(cloudflared_signed_out, "cloudflared is signed out"),
+                phrase!(log_cloudflared_in, "Run `cloudflared tunnel login`."),
+            ));
         }
         if line.contains("is neither the ID nor the name") {
-            let fix = format!(
-                "Run `cloudflared tunnel create {name}` and `cloudflared tunnel route dns {name} {}`.",
-                url.host
+            let fix = phrase!(
+                create_tunnel,
+                "Run `cloudflared tunnel create {name}` and `cloudflared tunnel route dns {name} {host}`.",
+                name,
+                host = url.host
             );
-            return Err(Fault::new(format!("Cloudflare has no tunnel \"{name}\""), fix));
+            return Err(Fault::new(phrase!(no_such_tunnel, "Cloudflare has no tunnel \"{name}\"", name), fix));
         }
     }
-    Err(program.fault("ended with no address"))
+    Err(program.fault(phrase!(ended_with_no_address, "ended with no address")))
 }
 
 /// Whether Cloudflare has dropped a quick tunnel that was long offline. `cloudflared` would retry it for ever.

@@ -21,6 +21,7 @@ use utoipa::ToSchema;
 
 use super::NewConnection;
 use crate::base::daemon_log::log;
+use crate::base::phrase::{Phrase, ToPhrase, Wording, phrase};
 use crate::base::random;
 use crate::base::refusal::Fault;
 use crate::config::{PublicUrl, RelaySettings, TunnelKind};
@@ -43,6 +44,7 @@ pub struct TunnelConfig {
 }
 
 #[derive(Clone, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
 pub struct TunnelState {
     pub kind: TunnelKind,
     /// Null while the tunnel is down.
@@ -51,6 +53,8 @@ pub struct TunnelState {
     /// Why the tunnel is down, and what to do. Null while it is up, or first starting.
     #[schema(required)]
     pub problem: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub problem_wording: Option<Wording>,
     /// The daemon's certificate, if the tunnel goes through a relay.
     #[schema(required)]
     pub certificate: Option<CertificateState>,
@@ -94,8 +98,13 @@ impl Tunnel {
             stop.cancel();
             let _ = task.await;
         }
-        let starting =
-            |plan: &TunnelConfig| TunnelState { kind: plan.kind, url: None, problem: None, certificate: None };
+        let starting = |plan: &TunnelConfig| TunnelState {
+            kind: plan.kind,
+            url: None,
+            problem: None,
+            problem_wording: None,
+            certificate: None,
+        };
         self.state.send_replace(plan.as_ref().map(starting));
         *running = plan.map(|plan| {
             let stop = CancellationToken::new();
@@ -136,7 +145,7 @@ impl TunnelSupervisor {
     async fn run(self) {
         let relay = match self.plan.relay.as_ref().map(|relay| RelayClient::new(relay, &self.context)).transpose() {
             Ok(relay) => relay,
-            Err(error) => return self.report(None, Some(format!("{error:#}.")), None),
+            Err(error) => return self.report(None, Some(error.to_phrase() + "."), None),
         };
         let (mut pause, longest) = (MIN_BACKOFF, if relay.is_some() { MAX_RELAY_BACKOFF } else { MAX_BACKOFF });
         loop {
@@ -149,7 +158,7 @@ impl TunnelSupervisor {
                 }
             };
             let ended = self.stop.run_until_cancelled(running).await;
-            ended.iter().flatten().for_each(|fault| self.report(None, Some(fault.to_string()), certificate()));
+            ended.iter().flatten().for_each(|fault| self.report(None, Some(fault.to_phrase()), certificate()));
             // Both programs undo their setup when they exit, so nothing else needs cleaning up.
             program.end().await;
             pause = if began.elapsed() > longest { MIN_BACKOFF } else { pause };
@@ -173,7 +182,13 @@ impl TunnelSupervisor {
         let url = match timeout(START_TIMEOUT, opening).await {
             Ok(Ok(url)) => url,
             Ok(Err(fault)) => return Some(fault),
-            Err(_) => return Some(program.fault(&format!("gave no address in {} s", START_TIMEOUT.as_secs()))),
+            Err(_) => {
+                return Some(program.fault(phrase!(
+                    gave_no_address,
+                    "gave no address in {seconds} s",
+                    seconds = START_TIMEOUT.as_secs()
+                )));
+            }
         };
         self.report(Some(url.origin), None, None);
         // The user has set this tunnel up to run in the background.
@@ -182,11 +197,13 @@ impl TunnelSupervisor {
             return None;
         }
         while program.next_line().await.is_some_and(|line| !cloudflare::is_lost(&line)) {}
-        Some(program.fault("stopped, and is being started again"))
+        Some(program.fault(phrase!(tunnel_restarts, "stopped, and is being started again")))
     }
 
-    fn report(&self, url: Option<String>, problem: Option<String>, certificate: Option<CertificateState>) {
-        let new = TunnelState { kind: self.plan.kind, url, problem, certificate };
+    fn report(&self, url: Option<String>, problem: Option<Phrase>, certificate: Option<CertificateState>) {
+        let problem_wording = problem.as_ref().and_then(Phrase::wording);
+        let new =
+            TunnelState { kind: self.plan.kind, url, problem: problem.map(Into::into), problem_wording, certificate };
         let old = self.state.send_replace(Some(new.clone()));
         let first_line =
             |state: &TunnelState| state.problem.as_ref().and_then(|it| it.lines().next().map(str::to_owned));

@@ -8,6 +8,7 @@ use std::sync::Arc;
 use futures_util::StreamExt;
 use tokio::process::Child;
 
+use crate::base::phrase::{Phrase, phrase};
 use crate::base::random;
 use crate::base::refusal::Fault;
 use crate::base::text::{clip, uncoloured};
@@ -31,9 +32,14 @@ impl TunnelProgram {
         Self { launcher, name: "", path: PathBuf::new(), running: None, last_lines: VecDeque::new() }
     }
 
-    pub async fn find(&mut self, name: &'static str, how_to_install: &str) -> Result<(), Fault> {
+    pub async fn find(&mut self, name: &'static str, how_to_install: Phrase) -> Result<(), Fault> {
         let path = on_path(name, self.launcher.path().await).or_else(|| platform::in_applications(name));
-        let missing = || Fault::new(format!("`{name}` is not installed, or not on your PATH"), how_to_install);
+        let missing = || {
+            Fault::new(
+                phrase!(tunnel_program_missing, "`{name}` is not installed, or not on your PATH", name),
+                how_to_install,
+            )
+        };
         (self.name, self.path) = (name, path.ok_or_else(missing)?);
         Ok(())
     }
@@ -66,7 +72,12 @@ impl TunnelProgram {
             let (child, family) = Family::spawn(command, &self.launcher.ledger, &run).await?;
             anyhow::Ok((child, family, LineReader::new(output, LINE_BYTES)))
         };
-        let fault = |error| Fault::new(format!("`{}` didn't start: {error}", self.name), "Install it again.");
+        let fault = |error| {
+            Fault::new(
+                phrase!(tunnel_program_not_started, "`{name}` didn't start: {error}", name = self.name, error),
+                phrase!(install_it_again, "Install it again."),
+            )
+        };
         self.running = Some(starting.await.map_err(fault)?);
         Ok(())
     }
@@ -83,10 +94,13 @@ impl TunnelProgram {
         Some(line)
     }
 
-    pub fn fault(&self, what_it_did: &str) -> Fault {
+    pub fn fault(&self, what_it_did: Phrase) -> Fault {
         let said: String = self.last_lines.iter().map(|line| format!("\n{line}")).collect();
-        let said = if said.is_empty() { said } else { format!(" It said:{said}") };
-        Fault::new(format!("`{}` {what_it_did}", self.name), format!("Check that this computer is online.{said}"))
+        let said = if said.is_empty() { Phrase::default() } else { phrase!(it_said, " It said:{said}", said) };
+        Fault::new(
+            phrase!(program_did, "`{program}` {what_it_did}", program = self.name, what_it_did),
+            phrase!(check_online, "Check that this computer is online.{said}", said),
+        )
     }
 
     pub async fn end(self) {

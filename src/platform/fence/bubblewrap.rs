@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use super::{Access, Mount, View};
+use crate::base::phrase::phrase;
 use crate::base::refusal::Fault;
 use crate::platform::{on_path, path_of};
 
@@ -18,8 +19,11 @@ const ISOLATION: &str = "--unshare-user --unshare-pid --unshare-net --unshare-ip
 
 pub fn command(view: &View, path: &OsStr) -> Result<Command, Fault> {
     let program = on_path("bwrap", path).ok_or_else(|| {
-        let fix = "Install it, as with `sudo apt install bubblewrap` or `sudo dnf install bubblewrap`.";
-        Fault::new("bubblewrap is not installed", fix)
+        let fix = phrase!(
+            install_bubblewrap,
+            "Install it, as with `sudo apt install bubblewrap` or `sudo dnf install bubblewrap`."
+        );
+        Fault::new(phrase!(no_bubblewrap, "bubblewrap is not installed"), fix)
     })?;
     let (mut command, mut emptied) = (Command::new(program), vec![Path::new("/")]);
     command.args(ISOLATION.split(' '));
@@ -75,21 +79,35 @@ fn explain_with(stderr: &str, sysctl: impl Fn(&str) -> String) -> Fault {
     let is = |name, value| sysctl(name).trim() == value;
     let is_about_namespaces = ["namespace", "uid map", "loopback", "mount proc"].iter().any(|it| stderr.contains(it));
     let fix = match () {
-        () if !is_about_namespaces => "Check that `bwrap --ro-bind / / --unshare-all true` works in a terminal.",
+        () if !is_about_namespaces => {
+            phrase!(try_bubblewrap, "Check that `bwrap --ro-bind / / --unshare-all true` works in a terminal.")
+        }
         () if is("kernel/apparmor_restrict_unprivileged_userns", "1") => {
-            "AppArmor keeps it from making a user namespace, as on Ubuntu 24.04. Give it a profile: `echo 'abi \
-             <abi/4.0>, profile bwrap /usr/bin/bwrap flags=(unconfined) { userns, }' | sudo tee /etc/apparmor.d/bwrap \
-             && sudo apparmor_parser -r /etc/apparmor.d/bwrap`."
+            phrase!(
+                apparmor_profile,
+                "AppArmor keeps it from making a user namespace, as on Ubuntu 24.04. Give it a profile: `echo 'abi \
+                 <abi/4.0>, profile bwrap /usr/bin/bwrap flags=(unconfined) {{ userns, }}' | sudo tee \
+                 /etc/apparmor.d/bwrap && sudo apparmor_parser -r /etc/apparmor.d/bwrap`."
+            )
         }
         () if is("kernel/unprivileged_userns_clone", "0") => {
-            "User namespaces are turned off. Run `sudo sysctl kernel.unprivileged_userns_clone=1`."
+            phrase!(
+                allow_userns_clone,
+                "User namespaces are turned off. Run `sudo sysctl kernel.unprivileged_userns_clone=1`."
+            )
         }
         () if is("user/max_user_namespaces", "0") => {
-            "User namespaces are turned off. Run `sudo sysctl user.max_user_namespaces=10000`."
+            phrase!(
+                raise_max_namespaces,
+                "User namespaces are turned off. Run `sudo sysctl user.max_user_namespaces=10000`."
+            )
         }
-        () => "It needs user namespaces, which a container usually forbids. Run Longleash outside the container.",
+        () => phrase!(
+            leave_container,
+            "It needs user namespaces, which a container usually forbids. Run Longleash outside the container."
+        ),
     };
-    Fault::new(format!("bubblewrap can't build the fence ({stderr})"), fix)
+    Fault::new(phrase!(bubblewrap_failed, "bubblewrap can't build the fence ({stderr})", stderr), fix)
 }
 
 #[cfg(test)]

@@ -4,6 +4,7 @@ use std::ffi::OsString;
 use std::process::Command;
 
 use super::{Access, View};
+use crate::base::phrase::phrase;
 use crate::base::refusal::Fault;
 
 /// The services are those that look up users, log, and check certificates. The keychain's, the pasteboard's and Launch
@@ -46,8 +47,11 @@ pub fn command(view: &View, ports: &[u16]) -> Command {
 }
 
 pub fn explain_failure(stderr: &str) -> Fault {
-    let fix = "Seatbelt can't be used from inside another sandbox. Start Longleash from a terminal or as a service.";
-    Fault::new(format!("Seatbelt can't build the fence ({stderr})"), fix)
+    let fix = phrase!(
+        leave_other_sandbox,
+        "Seatbelt can't be used from inside another sandbox. Start Longleash from a terminal or as a service."
+    );
+    Fault::new(phrase!(seatbelt_failed, "Seatbelt can't build the fence ({stderr})", stderr), fix)
 }
 
 #[cfg(test)]

@@ -7,6 +7,7 @@ use proptest::test_runner::RngSeed;
 use serde_json::{Value, json};
 
 use super::*;
+use crate::base::phrase::Phrase;
 use crate::model::event::NoticeCode;
 
 const SECRET: &str = "hunter2-hunter2";
@@ -281,7 +282,7 @@ fn a_saved_failure_or_placeholder_is_no_answer() {
     let mut history = vec![asked("one"), said("No response requested.")];
     assert_eq!(world.catch_up(history.clone()), []);
     world.begin("two");
-    world.log(json!(Fact::Notice(NoticeCode::TurnFailed.saying("The turn failed: API Error: 500".to_owned()))));
+    world.log(json!(Fact::Notice(NoticeCode::TurnFailed.saying(Phrase::verbatim("The turn failed: API Error: 500")))));
     world.end("", "error");
     history.extend([asked("two"), said("API Error: 500")]);
     assert_eq!(world.catch_up(history), []);

@@ -8,6 +8,7 @@ use utoipa::ToSchema;
 use super::plan::{JobPlan, SessionProject};
 use super::runner::{JobRunner, JobTicket};
 use super::{Jobs, NewJob};
+use crate::base::phrase::phrase;
 use crate::base::refusal::{Code, Refusal};
 use crate::model::event::{Face, Fact, JobKind, JobState, by, stop};
 use crate::session::checkpoints;
@@ -122,8 +123,9 @@ impl Jobs {
                 return Ok(Some(job));
             }
         }
-        Err(Code::Conflict.because(
-            "The files changed while the check ran, twice. If the check writes files, add them to .gitignore.",
-        ))
+        Err(Code::Conflict.because(phrase!(
+            check_changes_files,
+            "The files changed while the check ran, twice. If the check writes files, add them to .gitignore."
+        )))
     }
 }

@@ -17,6 +17,7 @@ use tokio::time::{Instant, timeout_at};
 use super::folders::SessionFolders;
 use super::machine::{Request, shutting_down};
 use crate::base::limits::{JOBS_AT_ONCE, PAGE};
+use crate::base::phrase::phrase;
 use crate::base::refusal::{Code, Refusal};
 use crate::base::text::word;
 use crate::model::event::{Fact, JobKind, JobState, Prompt, Worktree, by, text_block};
@@ -76,7 +77,11 @@ impl Jobs {
         let (all, session, id) = (self.clone(), session.to_owned(), plan.start.job_id.clone());
         let starting = self.folders.mailboxes.run_to_end(async move {
             if all.runner.running_in(&session).len() >= JOBS_AT_ONCE {
-                let message = format!("{JOBS_AT_ONCE} commands are running in this session already. Stop one first.");
+                let message = phrase!(
+                    too_many_jobs,
+                    "{jobs_at_once} commands are running in this session already. Stop one first.",
+                    jobs_at_once = JOBS_AT_ONCE
+                );
                 return Err(Code::QueueFull.because(message));
             }
             let (ticket, mailboxes) = (all.runner.ticket(&session, &id, plan.start.kind), &all.folders.mailboxes);
@@ -93,14 +98,14 @@ impl Jobs {
     async fn plan(&self, place: &SessionLocation, new: NewJob, by: &str) -> Result<JobPlan, Refusal> {
         let project = self.project(place);
         match new {
-            NewJob::Setup if place.worktree.is_none() => {
-                Err(Code::Conflict.because("A setup runs only in a worktree, and this session has none."))
-            }
+            NewJob::Setup if place.worktree.is_none() => Err(Code::Conflict
+                .because(phrase!(setup_needs_worktree, "A setup runs only in a worktree, and this session has none."))),
             NewJob::Setup => Ok(project.setup(by).await),
             NewJob::Check => project.check(by).ok_or_else(|| {
-                Code::Conflict.because(format!(
-                    "{} has no check. Set one in the app's project settings, or with `longleash project`.",
-                    place.project()
+                Code::Conflict.because(phrase!(
+                    project_has_no_check,
+                    "{project} has no check. Set one in the app's project settings, or with `longleash project`.",
+                    project = place.project()
                 ))
             }),
             NewJob::Command(line) => Ok(project.command(&line, place, by)),
@@ -174,7 +179,11 @@ impl Jobs {
     pub async fn prompt_about(&self, session: &str, id: &str, wording: Prompt) -> Result<Prompt, Refusal> {
         let Job { command, state, exit_code, .. } = self.get(session, id)?;
         let outcome = match (state, exit_code) {
-            (JobState::Running, _) => return Err(Code::Conflict.because("That is still running. Wait, or stop it.")),
+            (JobState::Running, _) => {
+                return Err(
+                    Code::Conflict.because(phrase!(job_still_running, "That is still running. Wait, or stop it."))
+                );
+            }
             (_, Some(code)) => format!("exit code {code}"),
             (state, None) => word(state).replace('_', " "),
         };
@@ -212,5 +221,5 @@ impl SessionFolders {
 }
 
 fn no_such_job(id: &str) -> Refusal {
-    Code::NotFound.because(format!("This session has no job {id:?}. `longleash jobs` lists them."))
+    Code::NotFound.because(phrase!(no_such_job, "This session has no job {id:?}. `longleash jobs` lists them.", id))
 }

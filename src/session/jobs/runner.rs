@@ -15,6 +15,7 @@ use tokio_util::sync::CancellationToken;
 use super::plan::{JobPlan, SessionProject};
 use crate::agent::host::{HostLink, Hosts, LinkTask, NumberedReport};
 use crate::agent::{RunCommand, RunReport};
+use crate::base::phrase::ToPhrase;
 use crate::base::refusal::{Code, Refusal};
 use crate::base::text::fingerprint;
 use crate::config::Config;
@@ -144,7 +145,7 @@ impl JobTicket {
             if let Some(plan) = plan.filter(|_| socket.is_none() && !runner.hosts.has_remains(&task.run)) {
                 match start_host(&runner, &job, plan, &mut task).await {
                     Ok(started) => socket = started,
-                    Err(error) => return task.exit(Some(NoticeCode::StartFailed.saying(format!("{error:#}")))).await,
+                    Err(error) => return task.exit(Some(NoticeCode::StartFailed.saying(error.to_phrase()))).await,
                 }
             }
             task.follow(socket, drop).await

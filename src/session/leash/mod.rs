@@ -15,6 +15,7 @@ pub use widening::Widening;
 
 use super::folders::SessionFolders;
 use super::{Sessions, fencing};
+use crate::base::phrase::{Phrase, phrase};
 use crate::base::refusal::{Code, Refusal};
 use crate::model::event::{Fact, Leash, Worktree};
 use crate::store::{MustSurvive, leashes, sessions};
@@ -48,9 +49,13 @@ impl Sessions {
         let worktree = self.folders.place(session)?.worktree;
         worktree.iter().try_for_each(|worktree| self.folders.check_ours(worktree))?;
         if leash == Leash::Long {
-            let top = &worktree.as_ref().ok_or_else(|| no_worktree(session, ""))?.path;
+            let top = &worktree.as_ref().ok_or_else(|| no_worktree(session, Phrase::default()))?.path;
             if let Some(other) = self.store.read_inline(|db| sessions::another_in(db, session, top))? {
-                let message = format!("Session {other} works in this worktree too, with no fence. Delete it first.");
+                let message = phrase!(
+                    worktree_shared_unfenced,
+                    "Session {other} works in this worktree too, with no fence. Delete it first.",
+                    other
+                );
                 return Err(Code::Conflict.because(message));
             }
         }
@@ -60,7 +65,9 @@ impl Sessions {
     /// Refuses if `agent` can't be fenced on this computer.
     pub(super) async fn check_fence(&self, agent: &str) -> Result<(), Refusal> {
         let proving = fencing::prove(&self.agents.launcher, self.agents.settings(agent).as_ref()).await;
-        proving.map_err(|fault| Code::NoFence.because(format!("Can't start on a long leash: {fault}")))
+        proving.map_err(|fault| {
+            Code::NoFence.because(phrase!(cant_start_fenced, "Can't start on a long leash: {fault}", fault))
+        })
     }
 
     /// The leash that a person last chose for a new session in the repository at `root`.
@@ -84,9 +91,12 @@ impl SessionFolders {
         let Ok(real) = Path::new(folder).canonicalize() else { return Ok(()) };
         match self.store.read_inline(|db| leashes::fenced_at(db, &real.to_string_lossy()))? {
             None => Ok(()),
-            Some(owner) => Err(Code::Conflict.because(format!(
-                "{folder} is in the worktree of session {owner:.8}, which is on a long leash. Fork that session, or \
-                 shorten its leash first."
+            Some(owner) => Err(Code::Conflict.because(phrase!(
+                folder_is_fenced,
+                "{folder} is in the worktree of session {owner}, which is on a long leash. Fork that session, or \
+                 shorten its leash first.",
+                folder,
+                owner = format!("{owner:.8}")
             ))),
         }
     }
@@ -95,13 +105,18 @@ impl SessionFolders {
 /// Brings the last commits out of a worktree's fence, and deletes the fence's folder.
 pub(super) async fn unfence(worktree: &Worktree) -> Result<(), Refusal> {
     let unfencing = workspace::fenced::unfence(worktree).await;
-    unfencing.map_err(|error| Code::Conflict.because(format!("The fence's files can't be deleted: {error:#}.")))
+    unfencing.map_err(|error| {
+        Code::Conflict.because(phrase!(fence_files_not_deleted, "The fence's files can't be deleted: {error}.", error))
+    })
 }
 
 /// `other_fix` follows the advice to move the session.
-pub(super) fn no_worktree(session: &str, other_fix: &str) -> Refusal {
-    Code::NoWorktree.because(format!(
+pub(super) fn no_worktree(session: &str, other_fix: Phrase) -> Refusal {
+    Code::NoWorktree.because(phrase!(
+        move_to_worktree_first,
         "A long leash needs a worktree, and this session has none. Move it into one: in the app, or with `longleash \
-         move {session:.8} --worktree`.{other_fix}"
+         move {session} --worktree`.{other_fix}",
+        session = format!("{session:.8}"),
+        other_fix
     ))
 }

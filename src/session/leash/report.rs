@@ -6,6 +6,7 @@ use utoipa::ToSchema;
 
 use super::FenceRecord;
 use super::widening::{Advisor, Widening};
+use crate::base::phrase::phrase;
 use crate::base::refusal::{Code, Refusal, blocking};
 use crate::config::{Action, Openings};
 use crate::fence::Access;
@@ -66,7 +67,8 @@ impl Sessions {
             Some(record) => record,
             None => {
                 let fence = fencing::describe(&self.agents.launcher, &settings, &session, &place).await;
-                let fence = fence.map_err(|fault| Code::NoFence.because(format!("Can't tell: {fault}")))?;
+                let fence =
+                    fence.map_err(|fault| Code::NoFence.because(phrase!(cant_tell, "Can't tell: {fault}", fault)))?;
                 fence.map(|fence| FenceRecord::of(&fence, &settings, &place)).unwrap_or_default()
             }
         };

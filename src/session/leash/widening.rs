@@ -9,6 +9,7 @@ use utoipa::ToSchema;
 
 use crate::base::limits::FOLDER_ENTRIES;
 use crate::base::paths::{expand_home, real_path};
+use crate::base::phrase::phrase;
 use crate::base::refusal::{Code, Refusal};
 use crate::base::text::clip;
 use crate::config::{Action, Kind, OwnFiles, ProjectPath, Rule, Settings};
@@ -53,7 +54,13 @@ impl Sessions {
             BlockedKind::Read => change.read = Some([opened.read, vec![subject]].concat()),
             BlockedKind::Write => change.write = Some([opened.write, vec![subject]].concat()),
             BlockedKind::Port => {
-                let no_port = |_| Code::Invalid.because(format!("{:?} is no port's number.", clip(&subject, 100)));
+                let no_port = |_| {
+                    Code::Invalid.because(phrase!(
+                        bad_port,
+                        "{port:?} is no port's number.",
+                        port = clip(&subject, 100)
+                    ))
+                };
                 change.ports = Some([opened.ports, vec![subject.parse().map_err(no_port)?]].concat());
             }
             BlockedKind::Host | BlockedKind::Address => {

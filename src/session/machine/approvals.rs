@@ -7,6 +7,7 @@ use super::turns::CutReason;
 use super::{AgentState, Effect, Step};
 use crate::agent::RunCommand;
 use crate::base::limits::PENDING_APPROVALS;
+use crate::base::phrase::phrase;
 use crate::base::random;
 use crate::base::refusal::Refusal;
 use crate::config::Action;
@@ -91,8 +92,11 @@ impl Step<'_> {
         } else if let Some(by) = self.take_allowance(&permission) {
             self.resolve(permission, Decision::Allow, &by, None);
         } else if self.session.inbox.pending().len() >= PENDING_APPROVALS {
-            let message =
-                format!("{PENDING_APPROVALS} approvals already wait, so the agent's next request was cancelled.");
+            let message = phrase!(
+                too_many_approvals,
+                "{pending_approvals} approvals already wait, so the agent's next request was cancelled.",
+                pending_approvals = PENDING_APPROVALS
+            );
             self.log(Fact::Notice(NoticeCode::LimitReached.saying(message)));
             self.cancel_approval(permission, CancelCause::InboxFull, by::DAEMON);
         } else {

@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::{Effect, Machine, Step};
+use crate::base::phrase::Phrase;
 use crate::session::checkpoints::{self, Checkpoint};
 
 /// What a checkpoint is being taken for.
@@ -34,7 +35,7 @@ impl Step<'_> {
         }
     }
 
-    pub(super) fn checkpointed(&mut self, outcome: Result<Checkpoint, String>) {
+    pub(super) fn checkpointed(&mut self, outcome: Result<Checkpoint, Phrase>) {
         let failure = outcome.as_ref().err().map(|cause| Effect::Log(checkpoints::failure(cause)));
         let (Machine { awaited, turn, ending, latest, .. }, checkpoint) = (&mut *self.session, outcome.ok());
         let id = checkpoint.as_ref().map(|checkpoint| checkpoint.id.clone());

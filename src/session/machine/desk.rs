@@ -11,6 +11,7 @@ use super::{AgentState, Effect, Machine, Step};
 use crate::agent::RunCommand;
 use crate::agent::terminal::{DeskCommand, DeskReport, Screening};
 use crate::base::limits::PENDING_APPROVALS;
+use crate::base::phrase::phrase;
 use crate::base::random;
 use crate::base::refusal::{Code, Refusal};
 use crate::config::Action;
@@ -67,11 +68,13 @@ impl Machine {
 impl Step<'_> {
     pub(super) fn open_terminal(&mut self, run: TerminalRun) -> Result<(), Refusal> {
         if self.session.setup.is_some() {
-            return Err(Code::Invalid
-                .because("The setup of this session's worktree has not passed. `longleash jobs` shows it."));
+            return Err(Code::Invalid.because(phrase!(
+                setup_not_passed,
+                "The setup of this session's worktree has not passed. `longleash jobs` shows it."
+            )));
         }
         if !self.session.is_asleep() {
-            return Err(Code::Conflict.because("The session's agent is still running."));
+            return Err(Code::Conflict.because(phrase!(agent_still_running, "The session's agent is still running.")));
         }
         self.session.desk = Some(Desk { obstacle: Some(Obstacle::Starting), ..Desk::default() });
         (self.session.process, self.session.is_stale) = (AgentState::Ready, false);

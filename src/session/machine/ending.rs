@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::Step;
 use super::starting::started;
 use super::turns::{CutReason, Turn};
+use crate::base::phrase::phrase;
 use crate::model::event::{CancelCause, Fact, NoticeCode, by, stop};
 use crate::session::checkpoints::Checkpoint;
 
@@ -76,14 +77,17 @@ impl Step<'_> {
         let turn = self.session.turn.as_ref().filter(|turn| turn.held_at_desk.is_none());
         let Some(turn) = turn.filter(is_unexplained) else { return };
         let why = match reason {
-            "refusal" => "it refused the prompt".into(),
-            "max_tokens" => "it reached its limit of tokens".into(),
-            "max_turn_requests" => "it reached its limit of steps for one turn".into(),
-            _ if turn.denied => "it stopped after a request was denied".into(),
-            _ => format!("it gave no reason but `{reason}`"),
+            "refusal" => phrase!(refused_prompt, "it refused the prompt"),
+            "max_tokens" => phrase!(reached_token_limit, "it reached its limit of tokens"),
+            "max_turn_requests" => phrase!(reached_step_limit, "it reached its limit of steps for one turn"),
+            _ if turn.denied => phrase!(stopped_after_denial, "it stopped after a request was denied"),
+            _ => phrase!(gave_only_reason, "it gave no reason but `{reason}`", reason),
         };
-        self.log(Fact::Notice(
-            NoticeCode::NoAnswer.saying(format!("The agent ended its turn with no answer: {why}.{stderr}")),
-        ));
+        self.log(Fact::Notice(NoticeCode::NoAnswer.saying(phrase!(
+            no_answer,
+            "The agent ended its turn with no answer: {why}.{stderr}",
+            why,
+            stderr = crate::process::StderrTail::quote(stderr)
+        ))));
     }
 }

@@ -1,6 +1,7 @@
 //! Telling an agent of its leash, and restarting it when its fence is to be another.
 
 use super::{AgentState, Machine, Step};
+use crate::base::phrase::phrase;
 use crate::config::Openings;
 use crate::model::event::{Fact, NoticeCode, by};
 use crate::session::leash::note;
@@ -33,8 +34,11 @@ impl Step<'_> {
         if !std::mem::take(&mut self.session.is_fence_too_wide) {
             return;
         }
-        let message = "The project has closed a folder or a port, so the agent was stopped, with all that it was \
-                       running. The next prompt starts it in the narrower fence.";
+        let message = phrase!(
+            fence_narrowed,
+            "The project has closed a folder or a port, so the agent was stopped, with all that it was running. The \
+             next prompt starts it in the narrower fence."
+        );
         self.log(Fact::Notice(NoticeCode::FenceNarrowed.saying(message)));
         if self.session.is_working || self.session.turn.as_ref().is_some_and(|turn| !turn.is_unsent()) {
             self.cancel(by::DAEMON);

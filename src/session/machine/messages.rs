@@ -2,6 +2,7 @@
 
 use super::QueueEdit;
 use crate::agent::{ResumeState, RunCommand, RunReport};
+use crate::base::phrase::Phrase;
 use crate::config::Rule;
 use crate::model::event::{Fact, JobEnd, JobStart, Prompt, Undo};
 use crate::model::update::ToolCall;
@@ -93,7 +94,7 @@ pub enum Input {
     Recalled(Vec<Fact>),
     Expired(Timer),
     /// The result of `Effect::Checkpoint`.
-    Checkpointed(Result<Checkpoint, String>),
+    Checkpointed(Result<Checkpoint, Phrase>),
     /// The result of `Effect::Judge`: a verdict for each call, in the same order.
     Judged(Vec<Verdict>),
     /// The machine was stored by an earlier daemon, and this is its first input. If the agent has ended meanwhile, its

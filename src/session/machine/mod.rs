@@ -27,6 +27,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::agent::terminal::DeskReport;
 use crate::agent::{ResumeState, RunCommand, RunReport};
+use crate::base::phrase::phrase;
 use crate::base::refusal::{Code, Refusal};
 use crate::config::Openings;
 use crate::model::event::{Fact, JobState, NoticeCode, PermissionMode, Status, Task, TaskKind, Terminal, Undo};
@@ -218,7 +219,8 @@ impl Machine {
                 step.send(RunCommand::Survey);
             }
             Input::Expired(Timer::Cancel(_)) => {
-                let message = "The agent did not stop in time when asked to, so its process was ended.";
+                let message =
+                    phrase!(cancel_ignored, "The agent did not stop in time when asked to, so its process was ended.");
                 step.log(Fact::Notice(NoticeCode::CancelIgnored.saying(message)));
                 step.stop();
             }
@@ -359,13 +361,22 @@ impl Step<'_> {
 
     fn choose(&mut self, id: String, value: String) -> Result<(), Refusal> {
         if self.session.is_at_desk() {
-            return Err(Code::Conflict.because("This session is open in its agent's own terminal. Change that there."));
+            return Err(Code::Conflict.because(phrase!(
+                change_in_terminal,
+                "This session is open in its agent's own terminal. Change that there."
+            )));
         }
         let mut options = self.session.memory.options.clone();
         let Some(option) = options.iter_mut().find(|option| option.id == id) else {
-            return Err(Code::Invalid.because(format!("This session has no option {id:?}. Its `options` lists them.")));
+            return Err(Code::Invalid.because(phrase!(
+                session_has_no_option,
+                "This session has no option {id:?}. Its `options` lists them.",
+                id
+            )));
         };
-        option.check(&value).map_err(|cause| Code::Invalid.because(format!("Can't choose that: {cause}.")))?;
+        option
+            .check(&value)
+            .map_err(|cause| Code::Invalid.because(phrase!(cant_choose, "Can't choose that: {cause}.", cause)))?;
         self.send(RunCommand::Choose { id: id.clone(), value: value.clone() });
         // A ready agent reports whether it took the value. Otherwise we log it now, in case the agent never gets ready.
         if self.session.process != AgentState::Ready {
@@ -389,5 +400,5 @@ impl Step<'_> {
 }
 
 pub fn shutting_down() -> Refusal {
-    Code::Unavailable.because("The daemon is stopping. Try again once it is back.")
+    Code::Unavailable.because(phrase!(daemon_stopping, "The daemon is stopping. Try again once it is back."))
 }

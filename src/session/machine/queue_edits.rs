@@ -6,6 +6,7 @@ use jiff::Timestamp;
 
 use super::turns::Turn;
 use super::{Machine, Step};
+use crate::base::phrase::phrase;
 use crate::base::refusal::{Code, Refusal};
 use crate::model::event::{Delivery, Fact, Prompt};
 
@@ -34,11 +35,15 @@ impl Step<'_> {
             QueueEdit::Change { id, text, not_before } => {
                 let prompt = self.editable(&id)?;
                 if not_before.flatten().is_some() && prompt.delivery != Delivery::Queue {
-                    return Err(Code::Invalid.because("A steer or an interrupt can't wait. Send it as a new prompt."));
+                    return Err(Code::Invalid.because(phrase!(
+                        steer_cant_wait,
+                        "A steer or an interrupt can't wait. Send it as a new prompt."
+                    )));
                 }
                 if let Some(text) = text {
                     if text.trim().is_empty() && prompt.attachments.is_empty() {
-                        return Err(Code::Invalid.because("The prompt would be empty. Remove it instead."));
+                        return Err(Code::Invalid
+                            .because(phrase!(edit_is_empty, "The prompt would be empty. Remove it instead.")));
                     }
                     prompt.rewrite(text.clone());
                     self.log(Fact::PromptEdited { prompt_id: id.clone(), text });
@@ -79,12 +84,19 @@ impl Step<'_> {
 
     fn editable(&mut self, id: &str) -> Result<&mut Prompt, Refusal> {
         if self.session.steering.as_deref() == Some(id) {
-            return Err(Code::Conflict.because("That steer is already on its way to the agent. Send another."));
+            return Err(Code::Conflict
+                .because(phrase!(steer_under_way, "That steer is already on its way to the agent. Send another.")));
         }
         if self.session.has_given_to_desk(id) {
-            return Err(Code::Conflict.because("That prompt is already on its way to the terminal. Send another."));
+            return Err(Code::Conflict.because(phrase!(
+                prompt_under_way,
+                "That prompt is already on its way to the terminal. Send another."
+            )));
         }
-        let gone = || Code::Conflict.because("That prompt no longer waits: it has started, or was removed.");
+        let gone = || {
+            Code::Conflict
+                .because(phrase!(prompt_not_waiting, "That prompt no longer waits: it has started, or was removed."))
+        };
         self.session.queue.get_mut(id).ok_or_else(gone)
     }
 

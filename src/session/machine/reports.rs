@@ -3,6 +3,7 @@
 use super::turns::CutReason;
 use super::{AgentState, Effect, Step, Timer};
 use crate::agent::RunReport;
+use crate::base::phrase::{Phrase, phrase};
 use crate::model::event::{CancelCause, Fact, Notice, NoticeCode, Opened, by, stop};
 use crate::process::ProcessSurvey;
 use crate::session::inbox::PendingApproval;
@@ -113,25 +114,29 @@ impl Step<'_> {
         if self.session.renewal.is_surveying() {
             return self.surveyed_for_servers(commands);
         }
-        let notice = |code: NoticeCode, names: &[String], words: &str| {
-            (!names.is_empty()).then(|| Fact::Notice(code.saying(format!("{words}: {}.", names.join(", ")))))
+        let notice = |code: NoticeCode, names: &[String], words: Phrase| {
+            (!names.is_empty()).then(|| Fact::Notice(code.saying(words + format!(": {}.", names.join(", ")))))
         };
         let notice = match self.session.timer() {
             _ if self.session.shutting_down => notice(
                 NoticeCode::ProcessesEnded,
                 commands,
-                "The daemon stopped, which ended what the agent was running",
+                phrase!(ended_by_shutdown, "The daemon stopped, which ended what the agent was running"),
             ),
             Some(Timer::Idle) if commands.is_empty() => {
                 self.stop();
-                notice(NoticeCode::ProcessesEnded, others, "The idle agent was put to sleep, which also ended")
+                notice(
+                    NoticeCode::ProcessesEnded,
+                    others,
+                    phrase!(ended_by_sleep, "The idle agent was put to sleep, which also ended"),
+                )
             }
             Some(Timer::Idle) => {
                 self.session.kept_awake = true;
                 notice(
                     NoticeCode::KeptAwake,
                     commands,
-                    "The agent stays awake until you stop the session, or these end",
+                    phrase!(kept_awake, "The agent stays awake until you stop the session, or these end"),
                 )
             }
             // The agent may want to report that its command has ended, so its idle time begins only now.
@@ -151,23 +156,34 @@ impl Step<'_> {
     fn renew(&mut self, commands: &[String]) -> Option<Fact> {
         self.session.is_stale = false;
         let loss = match commands {
-            [_, ..] => format!("end {}", commands.join(", ")),
-            [] if !self.session.inbox.pending().is_empty() => "cut off the work that it is asking about".into(),
-            [] if !self.session.tasks.is_empty() => "end the work that it has in the background".into(),
-            [] if self.session.has_turns && !self.session.is_resumable => "make it forget this conversation".into(),
+            [_, ..] => phrase!(would_end, "end {commands}", commands = commands.join(", ")),
+            [] if !self.session.inbox.pending().is_empty() => {
+                phrase!(would_cut_off_request, "cut off the work that it is asking about")
+            }
+            [] if !self.session.tasks.is_empty() => {
+                phrase!(would_end_tasks, "end the work that it has in the background")
+            }
+            [] if self.session.has_turns && !self.session.is_resumable => {
+                phrase!(would_forget, "make it forget this conversation")
+            }
             [] => {
                 self.stop();
                 return None;
             }
         };
         if std::mem::take(&mut self.session.is_fence_stale) {
-            return Some(Fact::Notice(NoticeCode::FenceUnchanged.saying(format!(
+            return Some(Fact::Notice(NoticeCode::FenceUnchanged.saying(phrase!(
+                fence_unchanged,
                 "The agent gets the fence's new settings when it next starts. To restart it now would {loss}. Stop \
-                 the session to have it restarted anyway."
+                 the session to have it restarted anyway.",
+                loss
             ))));
         }
-        let message =
-            format!("The agent gets the editor's MCP servers when it next starts. To restart it now would {loss}.");
+        let message = phrase!(
+            editor_servers_later,
+            "The agent gets the editor's MCP servers when it next starts. To restart it now would {loss}.",
+            loss
+        );
         Some(Fact::Notice(NoticeCode::ServersSkipped.saying(message)))
     }
 

@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{AgentState, Machine, Step};
 use crate::agent::RunCommand;
+use crate::base::phrase::{Phrase, phrase};
 use crate::model::event::{Fact, NoticeCode};
 
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -77,18 +78,24 @@ impl Step<'_> {
         }
         let servers = session.renewal.changed.join(", ");
         if session.is_at_desk() {
-            self.tell_of_servers(format!(
+            self.tell_of_servers(phrase!(
+                servers_changed_in_terminal,
                 "These MCP servers have changed: {servers}. The agent gets that when you quit it in its terminal, and \
-                 open this session again."
+                 open this session again.",
+                servers
             ));
         } else if session.has_turns && !session.is_resumable {
-            self.tell_of_servers(format!(
+            self.tell_of_servers(phrase!(
+                servers_changed_no_resume,
                 "These MCP servers have changed: {servers}. This agent would forget the conversation if it were \
-                 restarted, so it gets that only when it next starts."
+                 restarted, so it gets that only when it next starts.",
+                servers
             ));
         } else if session.has_work_under_way() {
-            self.tell_of_servers(format!(
-                "These MCP servers have changed: {servers}. The agent is restarted for that once it is idle."
+            self.tell_of_servers(phrase!(
+                servers_changed_busy,
+                "These MCP servers have changed: {servers}. The agent is restarted for that once it is idle.",
+                servers
             ));
         } else if !session.surveying && session.renewal.stage != session.put_off() {
             (session.surveying, session.renewal.stage) = (true, RenewalStage::Surveying);
@@ -106,20 +113,26 @@ impl Step<'_> {
         let servers = session.renewal.changed.join(", ");
         if !commands.is_empty() {
             session.renewal.stage = session.put_off();
-            return self.tell_of_servers(format!(
+            return self.tell_of_servers(phrase!(
+                servers_changed_commands,
                 "These MCP servers have changed: {servers}. Restarting the agent would end {commands}, so it gets \
                  that with a prompt after those have ended.",
+                servers,
                 commands = commands.join(", ")
             ));
         }
-        self.log(Fact::Notice(NoticeCode::ServersRenewed.saying(format!("These MCP servers have changed: {servers}. The agent is being restarted for that, and keeps the conversation."
+        self.log(Fact::Notice(NoticeCode::ServersRenewed.saying(phrase!(
+            servers_renewed,
+            "These MCP servers have changed: {servers}. The agent is being restarted for that, and keeps the \
+             conversation.",
+            servers
         ))));
         self.stop();
         self.session.renewal.stage = RenewalStage::Restarting;
     }
 
     /// Says once for each change why the agent doesn't have it yet.
-    fn tell_of_servers(&mut self, message: String) {
+    fn tell_of_servers(&mut self, message: Phrase) {
         let ServerRenewal { changed, told, .. } = &mut self.session.renewal;
         if std::mem::replace(told, changed.clone()) != *changed {
             self.log(Fact::Notice(NoticeCode::ServersChanged.saying(message)));

@@ -2,6 +2,7 @@
 //! reads some of the copied files only as it starts.
 
 use super::Step;
+use crate::base::phrase::phrase;
 use crate::base::refusal::{Code, Refusal};
 use crate::model::event::{Fact, JobEnd, JobKind, JobStart, JobState};
 
@@ -10,10 +11,15 @@ impl Step<'_> {
         let session = &mut *self.session;
         match (job.kind, session.setup) {
             (JobKind::Setup | JobKind::Check, Some(JobState::Running)) => {
-                return Err(Code::Conflict.because("The worktree's setup is still running. Wait for it, or stop it."));
+                return Err(Code::Conflict.because(phrase!(
+                    setup_running,
+                    "The worktree's setup is still running. Wait for it, or stop it."
+                )));
             }
             (JobKind::Setup, _) if session.turn.is_some() || session.ending.is_some() || session.is_working => {
-                return Err(Code::Conflict.because("A turn is running. Wait for it, or cancel it."));
+                return Err(
+                    Code::Conflict.because(phrase!(turn_running, "A turn is running. Wait for it, or cancel it."))
+                );
             }
             _ => {}
         }
@@ -48,8 +54,9 @@ impl Step<'_> {
 }
 
 pub fn setup_failed() -> Refusal {
-    Code::Conflict.because(
-        "The worktree's setup has not passed. Retry it or go on without it: in the app, or with `longleash jobs retry` \
-         or `longleash jobs skip`.",
-    )
+    Code::Conflict.because(phrase!(
+        setup_failed,
+        "The worktree's setup has not passed. Retry it or go on without it: in the app, or with `longleash jobs \
+         retry` or `longleash jobs skip`."
+    ))
 }

@@ -2,6 +2,7 @@
 
 use super::Step;
 use crate::agent::RunCommand;
+use crate::base::phrase::phrase;
 use crate::base::refusal::{Code, Refusal};
 use crate::model::event::{Fact, Task};
 
@@ -16,10 +17,15 @@ impl Step<'_> {
 
     pub(super) fn stop_task(&mut self, id: String) -> Result<(), Refusal> {
         let Some(task) = self.session.tasks.iter().find(|task| task.id == id) else {
-            return Err(Code::NotFound.because(format!("This session has no task {id:?}. It may have ended.")));
+            return Err(Code::NotFound.because(phrase!(
+                no_such_task,
+                "This session has no task {id:?}. It may have ended.",
+                id
+            )));
         };
         if !task.stoppable {
-            return Err(Code::Conflict.because("The agent has no way to stop this task alone. Stop the session."));
+            return Err(Code::Conflict
+                .because(phrase!(task_cant_stop, "The agent has no way to stop this task alone. Stop the session.")));
         }
         self.send(RunCommand::StopTask { id });
         Ok(())

@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 use super::{AgentState, Machine, Step};
 use crate::agent::RunCommand;
 use crate::base::limits;
+use crate::base::phrase::phrase;
 use crate::base::refusal::{Code, Refusal};
 use crate::model::event::{Delivery, Fact, ForkPoint, Prompt, TurnOrigin, UsageLimit, stop};
 
@@ -72,7 +73,11 @@ impl Machine {
 impl Step<'_> {
     pub(super) fn check_room(&self) -> Result<(), Refusal> {
         if self.session.queue.len() >= limits::QUEUE + usize::from(self.session.has_unsent_turn()) {
-            let message = format!("{} prompts already wait in this session. Let some run first.", limits::QUEUE);
+            let message = phrase!(
+                queue_full,
+                "{count} prompts already wait in this session. Let some run first.",
+                count = limits::QUEUE
+            );
             return Err(Code::QueueFull.because(message));
         }
         Ok(())
@@ -101,7 +106,10 @@ impl Step<'_> {
 
     pub(super) fn cancel_turn(&mut self, turn: &str, by: &str) -> Result<(), Refusal> {
         if self.session.has_moved_on_from(turn) {
-            return Err(Code::Conflict.because("That turn is over, and another has begun. Nothing was cancelled."));
+            return Err(Code::Conflict.because(phrase!(
+                cancel_came_late,
+                "That turn is over, and another has begun. Nothing was cancelled."
+            )));
         }
         self.cancel(by);
         Ok(())

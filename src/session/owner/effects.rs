@@ -8,6 +8,7 @@ use tokio::time::Instant;
 use super::Owner;
 use crate::agent::host::NumberedReport;
 use crate::agent::{ResumeState, RunReport};
+use crate::base::phrase::Phrase;
 use crate::base::random;
 use crate::model::event::Fact;
 use crate::session::checkpoints;
@@ -68,7 +69,7 @@ impl Owner {
                         checkpoints::take(&services.store, &services.repos, &id, since.as_deref()).await
                     });
                     self.work
-                        .spawn(async { Input::Checkpointed(taking.await.unwrap_or_else(|it| Err(it.to_string()))) });
+                        .spawn(async { Input::Checkpointed(taking.await.unwrap_or_else(|it| Err(Phrase::of(it)))) });
                 }
                 Effect::Judge(calls) => {
                     let tokens = self.live.iter().flat_map(|live| &live.tokens);

@@ -3,6 +3,7 @@
 use super::Owner;
 use crate::agent::RunReport;
 use crate::agent::host::NumberedReport;
+use crate::base::phrase::phrase;
 use crate::model::event::{Fact, NoticeCode, Seq};
 use crate::session::history;
 use crate::session::machine::Input;
@@ -23,7 +24,11 @@ impl Owner {
         };
         let (store, id) = (self.services.store.clone(), self.id.clone());
         let facts = store.read(move |db| history::lacking(db, &id, updates)).await.unwrap_or_else(|error| {
-            let message = format!("The turns that were made elsewhere could not be brought in: {error}");
+            let message = phrase!(
+                history_not_brought_in,
+                "The turns that were made elsewhere could not be brought in: {error}",
+                error
+            );
             vec![Fact::Notice(NoticeCode::AgentNotice.saying(message))]
         });
         self.exchange.note_report(number, heard);

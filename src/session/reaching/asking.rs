@@ -19,7 +19,7 @@ impl Reaching {
         let Some(ruling) = closing.run_until_cancelled(self.settle(&case, &waiting)).await else { return };
         if !closing.is_cancelled() {
             self.pending.lock().remove(&case.key());
-            waiting.send_replace(ruling.unwrap_or_else(|refusal| Some(Err(refusal.message))));
+            waiting.send_replace(ruling.unwrap_or_else(|refusal| Some(Err(refusal.message.into()))));
         }
     }
 

@@ -86,7 +86,7 @@ impl Reaching {
             answer = self.answer(&question) => answer,
             _ = reader.read_u8() => return Ok(()),
         };
-        writer.write_all(&serde_json::to_vec(&answer.unwrap_or_else(|refusal| Err(refusal.message)))?).await
+        writer.write_all(&serde_json::to_vec(&answer.unwrap_or_else(|refusal| Err(refusal.message.into())))?).await
     }
 
     async fn answer(self: &Arc<Self>, question: &HostQuestion) -> Result<HostAnswer, Refusal> {
@@ -158,7 +158,7 @@ impl Reaching {
         &self,
         HostQuestion { session, hosts, port, .. }: &HostQuestion,
     ) -> Result<String, Refusal> {
-        let host = hosts.first().ok_or_else(|| Code::Invalid.because("The question names no host."))?;
+        let host = hosts.first().ok_or_else(|| Code::Invalid.for_agent("The question names no host."))?;
         if address_of(host).is_some_and(|address| address.is_loopback()) {
             self.log_blocked(session, BlockedKind::Port, port.to_string()).await;
             return Ok(format!(

@@ -8,6 +8,7 @@ use parking_lot::Mutex;
 use tokio::sync::watch;
 
 use crate::base::daemon_log::log;
+use crate::base::phrase::phrase;
 use crate::base::refusal::{Code, Refusal};
 use crate::model::event::{Fact, ShipAction, ShipFailureCode, ShipStart, Shipment};
 use crate::session::Sessions;
@@ -76,7 +77,10 @@ impl Sessions {
         match attempts.get(session) {
             Some(attempt) if attempt.ship_id == ship_id => return Ok(attempt.clone()),
             Some(attempt) if attempt.is_running() => {
-                return Err(Code::Conflict.because("This session is being shipped already. Wait for that to end."));
+                return Err(Code::Conflict.because(phrase!(
+                    shipping_already,
+                    "This session is being shipped already. Wait for that to end."
+                )));
             }
             _ => {}
         }

@@ -14,6 +14,7 @@ use utoipa::ToSchema;
 
 use super::{Sessions, fencing};
 use crate::base::limits::COMMIT_MESSAGE_BYTES;
+use crate::base::phrase::phrase;
 use crate::base::random;
 use crate::base::refusal::{Code, Refusal, check_name};
 use crate::model::event::{JobState, ShipAction, ShipFailure, ShipFailureCode, ShipStart, Shipment, Status};
@@ -46,13 +47,16 @@ impl Sessions {
     /// Returns when the shipment has ended, which it does even if the caller doesn't wait.
     pub async fn ship(&self, session: &str, mut new: NewShipment, by: String) -> Result<Shipment, Refusal> {
         let ship_id = new.id.take().unwrap_or_else(random::id);
-        check_name("A shipment's id", &ship_id)?;
+        check_name(phrase!(a_shipment_id, "A shipment's id"), &ship_id)?;
         if let Some(earlier) = self.earlier_shipment(session, &ship_id).await? {
             return Ok(earlier);
         }
         let mut work = self.survey(session, new.base.as_deref()).await?;
         if !work.actions().any(|action| action == new.action) {
-            return Err(Code::Invalid.because("This session has no worktree to merge. Commit its work, or push it."));
+            return Err(Code::Invalid.because(phrase!(
+                no_worktree_to_merge,
+                "This session has no worktree to merge. Commit its work, or push it."
+            )));
         }
         if let Some(paths) = &new.paths {
             check_paths(&work, paths)?;
@@ -169,7 +173,7 @@ impl Sessions {
 
     async fn require_passing_check(&self, session: &str, by: &str) -> ShipResult<()> {
         let failed = |message| ShipFailureCode::CheckFailed.because(message);
-        let job = self.jobs.require_check(session, by).await.map_err(|refusal| failed(refusal.message))?;
+        let job = self.jobs.require_check(session, by).await.map_err(|refusal| failed(refusal.to_string()))?;
         let Some(job) = job.filter(|job| job.state != JobState::Passed) else { return Ok(()) };
         let how = if job.state == JobState::Failed { "fails" } else { "did not run to its end" };
         let mut failure = failed(format!("The project's check {how}: {}", job.command));
@@ -189,7 +193,11 @@ fn checked_message(message: &str) -> Result<String, Refusal> {
     let message = message.trim();
     if message.is_empty() || message.len() > COMMIT_MESSAGE_BYTES || message.contains('\0') {
         let most = COMMIT_MESSAGE_BYTES >> 10;
-        return Err(Code::Invalid.because(format!("Give a commit message of at most {most} KiB, with no NUL in it.")));
+        return Err(Code::Invalid.because(phrase!(
+            bad_commit_message,
+            "Give a commit message of at most {most} KiB, with no NUL in it.",
+            most
+        )));
     }
     Ok(message.into())
 }
@@ -198,8 +206,10 @@ fn check_paths(work: &Work, paths: &[String]) -> Result<(), Refusal> {
     let files = work.files.iter().filter(|file| file.caution != Some(ShipCaution::Repository));
     let known: HashSet<_> = files.map(|file| &file.path).collect();
     match paths.iter().find(|path| !known.contains(path)) {
-        Some(path) => Err(Code::Invalid.because(format!(
-            "{path:?} is not among the files that can be committed. They may have changed, so list them again."
+        Some(path) => Err(Code::Invalid.because(phrase!(
+            file_not_committable,
+            "{path:?} is not among the files that can be committed. They may have changed, so list them again.",
+            path
         ))),
         None => Ok(()),
     }

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use crate::base::limits::CHANGED_FILES;
+use crate::base::phrase::phrase;
 use crate::base::refusal::{Code, Refusal, check_name};
 use crate::model::event::{ShipAction, ShipFailure, Shipment, Worktree};
 use crate::session::review::{Review, failed};
@@ -108,15 +109,21 @@ impl Sessions {
                 // Without this file, git would work on some other repository than the project's.
                 Some(Path::new(&own.path)).filter(|top| top.join(".git").is_file()).map(Into::into).ok_or_else(
                     || {
-                        Code::Conflict.because(format!(
-                            "{} is no longer a worktree of its project. If it was deleted, a prompt makes it again.",
-                            own.path
+                        Code::Conflict.because(phrase!(
+                            no_longer_a_worktree,
+                            "{path} is no longer a worktree of its project. If it was deleted, a prompt makes it \
+                             again.",
+                            path = own.path
                         ))
                     },
                 )?
             }
             None => workspace::root_of(Path::new(&place.cwd)).ok_or_else(|| {
-                Code::Conflict.because(format!("{} is not in a git repository, so it can't be shipped.", place.cwd))
+                Code::Conflict.because(phrase!(
+                    cant_ship_outside_git,
+                    "{folder} is not in a git repository, so it can't be shipped.",
+                    folder = place.cwd
+                ))
             })?,
         };
         let base = match base {
@@ -146,7 +153,7 @@ impl Sessions {
 }
 
 async fn named_base(top: &Path, name: &str, own: Option<&Worktree>) -> Result<Base, Refusal> {
-    check_name("A branch's name", name)?;
+    check_name(phrase!(a_branch_name, "A branch's name"), name)?;
     // The plan shows a base such as `origin/main` as `main`, and that is the name which comes back.
     let recorded = match own {
         Some(own) => Base::of(own).await,
@@ -157,5 +164,7 @@ async fn named_base(top: &Path, name: &str, own: Option<&Worktree>) -> Result<Ba
         None if name.starts_with('-') => None,
         None => Base::named(top, name).await.map_err(failed)?,
     };
-    base.ok_or_else(|| Code::Invalid.because(format!("There is no branch {name:?}. `git branch` lists them.")))
+    base.ok_or_else(|| {
+        Code::Invalid.because(phrase!(no_such_branch, "There is no branch {name:?}. `git branch` lists them.", name))
+    })
 }

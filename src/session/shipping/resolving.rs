@@ -1,5 +1,6 @@
 //! Asking the agent to remove what keeps its work from being shipped.
 
+use crate::base::phrase::phrase;
 use crate::base::refusal::{Code, Refusal};
 use crate::base::text::{one_line, shell_line};
 use crate::model::event::{ShipFailure, ShipFailureCode};
@@ -13,7 +14,10 @@ impl Sessions {
         let refused = plan.last.and_then(|last| last.failure).filter(|it| it.code == ShipFailureCode::HookRefused);
         let base = plan.base.unwrap_or_default();
         obstacles.chain(refused).find_map(|failure| prompt_for(&failure, &base)).ok_or_else(|| {
-            Code::Conflict.because("There is no conflict or refusing hook for the agent to resolve just now.")
+            Code::Conflict.because(phrase!(
+                nothing_to_resolve,
+                "There is no conflict or refusing hook for the agent to resolve just now."
+            ))
         })
     }
 }

@@ -11,6 +11,7 @@ use serde::{Deserialize, Serialize};
 use tokio::sync::OnceCell;
 use utoipa::ToSchema;
 
+use crate::base::phrase::{Phrase, Wording, phrase};
 use crate::base::text::clip;
 use crate::network::is_local_name;
 
@@ -26,9 +27,12 @@ pub struct DeliveryClient {
 }
 
 #[derive(Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
 pub struct Receipt {
     pub ok: bool,
     pub detail: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub detail_wording: Option<Wording>,
     #[serde(skip)]
     pub status: Option<StatusCode>,
     /// Set if the request is worth retrying. Holds the service's `Retry-After`, or zero.
@@ -37,8 +41,8 @@ pub struct Receipt {
 }
 
 impl Receipt {
-    pub fn unsent(detail: impl ToString) -> Self {
-        Self { ok: false, detail: detail.to_string(), status: None, retry: None }
+    pub fn unsent(detail: Phrase) -> Self {
+        Self { ok: false, detail_wording: detail.wording(), detail: detail.into(), status: None, retry: None }
     }
 }
 
@@ -51,22 +55,27 @@ impl DeliveryClient {
         let secrets = [Some(request.uri().path().trim_start_matches('/')), request.uri().query(), token];
         let secrets: Vec<_> =
             secrets.into_iter().flatten().filter(|secret| secret.len() >= 4).map(str::to_owned).collect();
-        let answer = tokio::time::timeout(TIMEOUT, self.exchange(request)).await.context("no answer came");
+        let answer = tokio::time::timeout(TIMEOUT, self.exchange(request))
+            .await
+            .context(phrase!(no_answer_came, "no answer came"));
         match answer.flatten() {
             Ok((status, wait, body)) => {
                 let quoted = secrets.iter().fold(body, |body, secret| body.replace(secret, "…"));
                 let quoted = if status.is_success() { String::new() } else { format!(" {}", clip(quoted.trim(), 300)) };
                 let retry = (status == StatusCode::TOO_MANY_REQUESTS || status.is_server_error()).then_some(wait);
-                Receipt {
-                    ok: status.is_success(),
-                    detail: format!("{host} answered {status}.{quoted}"),
-                    status: Some(status),
-                    retry,
-                }
+                let detail = phrase!(
+                    host_answered,
+                    "{host} answered {status}.{quoted}",
+                    host,
+                    status = status.to_string(),
+                    quoted
+                );
+                Receipt { ok: status.is_success(), status: Some(status), retry, ..Receipt::unsent(detail) }
             }
-            Err(error) => {
-                Receipt { retry: Some(Duration::ZERO), ..Receipt::unsent(format!("Can't reach {host}: {error:#}.")) }
-            }
+            Err(error) => Receipt {
+                retry: Some(Duration::ZERO),
+                ..Receipt::unsent(phrase!(cant_reach_host, "Can't reach {host}: {error}.", host, error))
+            },
         }
     }
 

@@ -25,6 +25,7 @@ use tokio::time::{Instant, sleep, timeout};
 
 use crate::base::daemon_log::log;
 use crate::base::limits::AT_DESK;
+use crate::base::phrase::phrase;
 use crate::base::refusal::{Code, Refusal};
 use crate::config::{Config, Home, Secrets};
 use crate::model::event::Seq;
@@ -106,12 +107,15 @@ impl Notifier {
     }
 
     pub fn public_key(&self) -> Result<String, Refusal> {
-        self.key.public().map_err(|error| Code::Unavailable.because(format!("There is no key for push: {error:#}.")))
+        self.key.public().map_err(|error| {
+            Code::Unavailable.because(phrase!(no_push_key, "There is no key for push: {error}.", error))
+        })
     }
 
     pub async fn subscribe(&self, device: String, subscription: Subscription) -> Result<(), Refusal> {
         let checked = push::validate(&subscription, &self.config.current().push.services);
-        checked.map_err(|error| Code::Invalid.because(format!("Can't push to that: {error}.")))?;
+        checked
+            .map_err(|error| Code::Invalid.because(phrase!(bad_subscription, "Can't push to that: {error}.", error)))?;
         Ok(self.store.write(MustSurvive::Kill, move |batch| subscriptions::set(batch, &device, &subscription)).await?)
     }
 
@@ -228,7 +232,7 @@ impl Notifier {
         let settings = self.config.current();
         let sending = async {
             let Recipient::Device(device) = to else {
-                let webhook = settings.webhook.as_ref().context("config.toml has no [webhook]")?;
+                let webhook = settings.webhook.as_ref().context(phrase!(no_webhook, "config.toml has no [webhook]"))?;
                 let app = self.remote.addresses().swap_remove(0).url;
                 return Ok(self.client.post(webhook::request(webhook, &self.secrets, &app, notification).await?).await);
             };
@@ -236,7 +240,8 @@ impl Notifier {
                 let (approvals, sessions) = (approvals::count(db)?, sessions::count_with_attention(db)?);
                 Ok((subscriptions::of(db, device)?, push::Waiting { approvals, sessions }))
             })?;
-            let subscription = subscription.context("this device has no subscription. Turn notifications on")?;
+            let subscription = subscription
+                .context(phrase!(not_subscribed, "this device has no subscription. Turn notifications on"))?;
             let request =
                 push::request(&self.key, &settings.push.services, (device, &subscription), notification, waiting)?;
             let receipt = self.client.post(request).await;
@@ -248,6 +253,8 @@ impl Notifier {
             }
             anyhow::Ok(receipt)
         };
-        sending.await.unwrap_or_else(|error| Receipt::unsent(format!("Nothing was sent: {error:#}.")))
+        sending
+            .await
+            .unwrap_or_else(|error| Receipt::unsent(phrase!(nothing_sent, "Nothing was sent: {error}.", error)))
     }
 }

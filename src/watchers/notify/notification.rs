@@ -3,7 +3,8 @@
 use jiff::Timestamp;
 use serde::Serialize;
 
-use crate::base::text::{clip, printable, visible};
+use crate::base::phrase::Phrase;
+use crate::base::text::{clip, headline, printable, visible};
 use crate::config::{Kind, Language};
 use crate::model::event::ways_to_allow_once;
 use crate::model::verdict::Why;
@@ -44,6 +45,8 @@ pub struct Notification {
     /// The session's title, or else its agent.
     pub about: Option<String>,
     pub body: String,
+    /// The failure that `body` sums up in English.
+    pub cause: Option<Phrase>,
     pub session: Option<String>,
     pub approval: Option<String>,
     /// The command to approve, if it is short and plain enough to be allowed from the notification itself.
@@ -64,6 +67,7 @@ impl Notification {
             heading,
             about: None,
             body,
+            cause: None,
             session: None,
             approval: None,
             command: None,
@@ -90,13 +94,18 @@ impl Notification {
     pub fn title_and_body(&self, language: Language, private: bool) -> (String, String) {
         let pick = |words: Translations| words[language as usize].to_owned();
         let reset = self.resets_at.map(|time| reset_in_words(time, language));
-        let body = reset.unwrap_or_else(|| if private { pick(OPEN) } else { self.body.clone() });
+        let body = reset.unwrap_or_else(|| if private { pick(OPEN) } else { self.body_in(language) });
         let title = match (&self.about, self.kind) {
             (_, NotificationKind::Approval) if private => pick(["An agent needs your approval", "승인이 필요합니다"]),
             (Some(about), _) if !private => format!("{} · {}", pick(self.heading), clip(about, 60)),
             _ => pick(self.heading),
         };
         (title, body)
+    }
+
+    fn body_in(&self, language: Language) -> String {
+        let translated = self.cause.as_ref().filter(|_| matches!(language, Language::Ko)).map(Phrase::in_korean);
+        translated.as_deref().and_then(headline).map_or_else(|| self.body.clone(), |line| printable(&line))
     }
 
     pub fn of_approval(approval: Approval) -> Self {

@@ -17,6 +17,7 @@ use serde_json::json;
 
 use super::encryption::BrowserKeys;
 use super::notification::{Notification, NotificationKind};
+use crate::base::phrase::phrase;
 use crate::base::text::fingerprint;
 use crate::config::{PublicUrl, write_private};
 use crate::network::is_loopback;
@@ -60,7 +61,7 @@ impl VapidKey {
         let private = std::fs::read(&self.file)?;
         // Only the type for key agreement can compute the public key from a bare scalar.
         let public = PrivateKey::from_private_key(&ECDH_P256, &private)
-            .with_context(|| format!("{} is damaged. Delete it", self.file.display()))?
+            .with_context(|| phrase!(push_key_damaged, "{file} is damaged. Delete it", file = self.file.display()))?
             .compute_public_key()?;
         let pair = EcdsaKeyPair::from_private_key_and_public_key(&ES256, &private, public.as_ref())?;
         Ok(loaded.insert(Arc::new(pair)).clone())
@@ -91,7 +92,12 @@ fn service_of(endpoint: &Uri, more: &[PublicUrl]) -> Result<String> {
         && SERVICES.iter().any(|it| host == *it || host.ends_with(&format!(".{it}")));
     anyhow::ensure!(
         is_known || more.iter().any(|service| service.origin == origin),
-        "{origin} is no known push service. If it is your browser's, add it to `services` under [push] in config.toml"
+        phrase!(
+            unknown_push_service,
+            "{origin} is no known push service. If it is your browser's, add it to `services` under [push] in \
+             config.toml",
+            origin
+        )
     );
     Ok(origin)
 }

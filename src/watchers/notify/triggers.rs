@@ -6,6 +6,7 @@ use jiff::Timestamp;
 use rusqlite::Connection;
 
 use super::notification::{Notification, NotificationKind, Translations};
+use crate::base::phrase::Phrase;
 use crate::base::text::{headline, printable, visible, word};
 use crate::config::Action;
 use crate::model::event::{Decision, Event, Fact, JobEnd, JobKind, JobState, Leash, NoticeCode, Seq, Status, by, stop};
@@ -28,7 +29,7 @@ pub fn notification_for(db: &Connection, event: &str) -> store::Result<Option<No
     };
     let is_shown_at_desk = matches!(fact, Fact::TurnEnded { .. });
     let id = session.clone().unwrap_or_default();
-    let (kind, heading, body) = match fact {
+    let (kind, heading, cause) = match fact {
         Fact::ApprovalRequested { approval_id, verdict, .. } if verdict.action == Action::Ask => {
             return Ok(approvals::get_pending(db, &approval_id)?.map(Notification::of_approval));
         }
@@ -92,10 +93,14 @@ pub fn notification_for(db: &Connection, event: &str) -> store::Result<Option<No
             let after_turn = jobs::start_after_turn(db, &id, &job_id)?;
             answered_by = after_turn.unwrap_or(seq);
             let heading = check_heading(&check, after_turn.is_some());
-            (NotificationKind::Finished, heading, after_turn.is_none().then_some(check.command))
+            (NotificationKind::Finished, heading, after_turn.is_none().then_some(Phrase::verbatim(check.command)))
         }
         Fact::PullRequestChanged { pull_request: pull, news, by } => match super::pull_request::heading(&news, &by) {
-            Some(heading) => (NotificationKind::PullRequest, heading, Some(format!("#{} {}", pull.number, pull.title))),
+            Some(heading) => (
+                NotificationKind::PullRequest,
+                heading,
+                Some(Phrase::verbatim(format!("#{} {}", pull.number, pull.title))),
+            ),
             None => return Ok(None),
         },
         Fact::Status { status: Status::Failed } => match failure_cause(db, &id, seq)? {
@@ -105,13 +110,15 @@ pub fn notification_for(db: &Connection, event: &str) -> store::Result<Option<No
         _ => return Ok(None),
     };
     let Some(state) = sessions::get(db, &id)? else { return Ok(None) };
-    let body = match body.filter(|cause| !cause.is_empty()) {
-        Some(cause) => headline(&cause),
+    let cause = cause.filter(|cause| !cause.is_empty());
+    let body = match &cause {
+        Some(cause) => headline(cause),
         None => transcript::last_answer(db, &id, answered_by)?,
     };
     let about = state.title.or(Some(state.agent));
     Ok(Some(Notification {
         about,
+        cause,
         session,
         resets_at,
         is_shown_at_desk,
@@ -133,7 +140,7 @@ fn check_heading(check: &Job, follows_turn: bool) -> Translations {
 }
 
 /// The message that says why a session failed or gave up its turn at `seq`, unless the user has been told already.
-fn failure_cause(db: &Connection, session: &str, seq: Seq) -> store::Result<Option<String>> {
+fn failure_cause(db: &Connection, session: &str, seq: Seq) -> store::Result<Option<Phrase>> {
     use NoticeCode::{AgentExited, AuthRequired, LimitReached, StartFailed, TurnFailed};
     for fact in log::shortly_before(db, session, seq)?.iter().filter_map(log::StoredEvent::fact) {
         match fact {
@@ -144,7 +151,7 @@ fn failure_cause(db: &Connection, session: &str, seq: Seq) -> store::Result<Opti
             }
             // Some agents cancel their turn after a denial. The user didn't see this denial, so must be notified.
             Fact::ApprovalResolved { decision: Decision::Deny, by, .. } if by == by::POLICY => {
-                return Ok(Some(String::new()));
+                return Ok(Some(Phrase::default()));
             }
             Fact::TurnEnded { .. } | Fact::Status { status: Status::Failed } => break,
             _ => {}

@@ -6,6 +6,7 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::json;
 
 use super::notification::Notification;
+use crate::base::phrase::phrase;
 use crate::config::{Secrets, WebhookFormat, WebhookSettings, webhook_url};
 
 /// `app` is the web app's URL, which the notification links to.
@@ -36,5 +37,5 @@ pub async fn request(
             request.header(header::CONTENT_TYPE, "application/json").body(message.to_string())
         }
     };
-    Ok(request.context("its `token` can't stand in a header")?.map(String::into_bytes))
+    Ok(request.context(phrase!(bad_webhook_token, "its `token` can't stand in a header"))?.map(String::into_bytes))
 }

@@ -20,6 +20,7 @@ use super::hooks::Hook;
 use super::private::{PrivateRepository, ProjectState};
 use super::{FencedWorktree, Project};
 use crate::base::limits::MIB;
+use crate::base::phrase::phrase;
 use crate::fence::{Access, Fence};
 use crate::platform;
 use crate::process::input_file;
@@ -80,7 +81,7 @@ impl FencedWorktree {
         let status = tokio::time::timeout(deadline, running).await.map_err(|_| RunError::TimedOut)??;
         block_in_place(|| {
             let (shown, mut line) = (shown_end_of(&[&errors])?, Vec::new());
-            ensure!(status.success(), "git failed inside the fence: {shown}");
+            ensure!(status.success(), phrase!(git_failed_inside, "git failed inside the fence: {shown}", shown));
             output.rewind()?;
             BufReader::new((&output).take(ANSWER_BYTES)).read_until(b'\n', &mut line)?;
             output.seek(SeekFrom::Start(line.len() as u64))?;

@@ -28,6 +28,7 @@ use super::git::{self, Git};
 use super::unmerged::submodule_repositories;
 use super::worktree::{git_dir_of, repository_of};
 use crate::base::daemon_log::log;
+use crate::base::phrase::phrase;
 use crate::config::Home;
 use crate::fence::{Access, Fence, FenceFolder};
 use crate::model::event::Worktree;
@@ -84,14 +85,17 @@ impl FencedWorktree {
 
     /// Treats `worktree` as fenced from now on. It must be registered in its project, and need have no files yet.
     pub(super) async fn mark(worktree: &Worktree) -> Result<Self> {
-        let fenced = Self::at(Path::new(&worktree.path)).context("it is not one of Longleash's worktrees")?;
+        let fenced = Self::at(Path::new(&worktree.path))
+            .context(phrase!(foreign_worktree, "it is not one of Longleash's worktrees"))?;
         fenced.survey(worktree).await.map(|_| fenced)
     }
 
     /// Finds the project and reads its settings, and saves what follows from them.
     async fn survey(&self, worktree: &Worktree) -> Result<(Project, GitSettings)> {
-        let checkout = repository_of(worktree).context("its project has moved or is gone")?;
-        let git_dir = git_dir_of(&checkout, worktree).await?.context("its repository doesn't know the worktree")?;
+        let checkout = repository_of(worktree).context(phrase!(project_moved, "its project has moved or is gone"))?;
+        let git_dir = git_dir_of(&checkout, worktree)
+            .await?
+            .context(phrase!(worktree_unknown, "its repository doesn't know the worktree"))?;
         let git_dir = git_dir.canonicalize()?;
         let common_dir = git_dir.ancestors().nth(2).context("its repository has no folder")?.to_owned();
         let settings = GitSettings::read(Git::at(&checkout).with_git_dir(&git_dir)).await?;
@@ -174,9 +178,10 @@ impl FencedWorktree {
 
 /// Makes the worktree's private repository, or brings it up to date. This must come before anything runs in its fence.
 pub async fn prepare(worktree: &Worktree) -> Result<()> {
-    let fenced = FencedWorktree::at(Path::new(&worktree.path)).context("it is not one of Longleash's worktrees")?;
+    let fenced = FencedWorktree::at(Path::new(&worktree.path))
+        .context(phrase!(foreign_worktree, "it is not one of Longleash's worktrees"))?;
     // If there were nothing to cover, the agent could make a `.git` of its own.
-    ensure!(fenced.top.join(".git").is_file(), "its .git file is gone");
+    ensure!(fenced.top.join(".git").is_file(), phrase!(git_file_gone, "its .git file is gone"));
     fenced.prepare(worktree).await
 }
 

@@ -17,6 +17,7 @@ use super::private::{AgentState, PrivateRepository, ProjectState, Refs, list_ref
 use super::settings::GitSettings;
 use super::{FencedWorktree, Project, lfs, save};
 use crate::base::daemon_log::log;
+use crate::base::phrase::phrase;
 use crate::base::text::fingerprint;
 use crate::model::event::Worktree;
 use crate::platform;
@@ -42,7 +43,9 @@ struct Synced {
 /// Brings the agent's commits out, and the project's branches in. It does nothing for a worktree with no fence.
 pub async fn sync(worktree: &Worktree) -> Result<()> {
     match FencedWorktree::of(worktree) {
-        Some(fenced) => fenced.sync(worktree, true).await.context("the agent's commits can't be read"),
+        Some(fenced) => {
+            fenced.sync(worktree, true).await.context(phrase!(commits_unreadable, "the agent's commits can't be read"))
+        }
         None => Ok(()),
     }
 }
@@ -157,10 +160,13 @@ impl FencedWorktree {
         ensure!(agents.iter().chain(others.iter().map(|(_, id)| id)).all(is_id), "the fence named no commit");
         ensure!(
             others.len() < MOST_KEPT_REFS,
-            "the agent has {} branches and stashes. Have it delete some",
-            others.len()
+            phrase!(
+                too_many_refs,
+                "the agent has {count} branches and stashes. Have it delete some",
+                count = others.len()
+            )
         );
-        take_pack(&project.checkout, rest).await.context("git refuses them")?;
+        take_pack(&project.checkout, rest).await.context(phrase!(git_refuses_commits, "git refuses them"))?;
         if let Some(stored) = &project.lfs_objects {
             block_in_place(|| lfs::take_files(&self.repository(), stored))?;
         }
@@ -170,7 +176,10 @@ impl FencedWorktree {
             // No other branch of the user's is ever moved, even if they have checked it out here.
             Some(agents) if checkout.branch().await? != Some(branch) => others.push(("head".into(), agents)),
             Some(agents) => {
-                ensure!(checkout.commit("HEAD").await? == head, "the branch has just moved. Try again");
+                ensure!(
+                    checkout.commit("HEAD").await? == head,
+                    phrase!(branch_just_moved, "the branch has just moved. Try again")
+                );
                 checkout
                     .git()
                     .args(["reset", "--quiet", "--mixed", &format!("{agents}^{{commit}}"), "--"])

@@ -16,6 +16,7 @@ use serde_json::{Value, json};
 
 use super::git::Git;
 use super::user_command::{RunError, UserCommand};
+use crate::base::phrase::{Phrase, phrase};
 use crate::base::refusal::{Code, Refusal};
 use crate::base::text::{clip, word};
 
@@ -160,19 +161,20 @@ async fn query<T: DeserializeOwned>(about: &Repository, query: &str, mut variabl
 
 async fn run(command: UserCommand) -> Result<Vec<u8>, Refusal> {
     let ran = command.run().await.map_err(|error| match error {
-        RunError::Missing => Code::GhMissing.because(
-            "Pull requests need `gh`, which is not installed. Get it from https://cli.github.com, and run `gh auth login`.",
-        ),
-        error => Code::GhFailed.because(format!("`gh` failed: {error}.")),
+        RunError::Missing => Code::GhMissing.because(phrase!(
+            gh_missing,
+            "Pull requests need `gh`, which is not installed. Get it from https://cli.github.com, and run `gh auth \
+             login`."
+        )),
+        error => Code::GhFailed.because(phrase!(gh_failed, "`gh` failed: {error}.", error = Phrase::of(error))),
     })?;
     // `gh api` prints the failed answer's JSON before its own words.
     let complaint = ran.shown.rsplit_once("}gh: ").map_or(&*ran.shown, |(_, own)| own);
     match ran.code {
         Some(0) => Ok(ran.stdout),
-        code if code == Some(NO_TOKEN) || complaint.contains("HTTP 401") => {
-            Err(Code::GhSignedOut.because("`gh` is not signed in. Run `gh auth login` on the computer."))
-        }
-        _ => Err(Code::GhFailed.because(complaint)),
+        code if code == Some(NO_TOKEN) || complaint.contains("HTTP 401") => Err(Code::GhSignedOut
+            .because(phrase!(gh_signed_out, "`gh` is not signed in. Run `gh auth login` on the computer."))),
+        _ => Err(Code::GhFailed.because(Phrase::verbatim(complaint))),
     }
 }
 
@@ -181,5 +183,9 @@ fn parse<T: DeserializeOwned>(output: &[u8]) -> Result<T, Refusal> {
 }
 
 fn unreadable(cause: impl std::fmt::Display) -> Refusal {
-    Code::GhFailed.because(format!("Can't read the answer of `gh`: {}.", clip(&cause.to_string(), 300)))
+    Code::GhFailed.because(phrase!(
+        gh_answer_unreadable,
+        "Can't read the answer of `gh`: {cause}.",
+        cause = clip(&cause.to_string(), 300)
+    ))
 }

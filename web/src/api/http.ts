@@ -2,7 +2,7 @@ import createClient, { type ClientPathsWithMethod, type RequestBodyOption } from
 import type { paths } from "../../openapi";
 import { hedged } from "./hedged";
 import { parseJson, writeJson } from "./json";
-import type { ErrorBody } from "./types";
+import type { ErrorBody, Wording } from "./types";
 
 const TIMEOUT_MS = 20_000;
 /** The timeout of a request that waits for git, a large file or an agent. The daemon's own limits are shorter. */
@@ -15,6 +15,7 @@ export class ApiError extends Error {
     message: string,
     /** For some codes, what the message is about. */
     readonly values: Record<string, string> = {},
+    readonly wording?: Wording | null,
   ) {
     super(message);
   }
@@ -99,8 +100,8 @@ export class Http {
     if (response.ok) return response;
     // A proxy's error page is not the daemon's JSON. It counts as a failed connection, and signs nobody out.
     if (!error?.error) throw new Error(`HTTP ${response.status}`);
-    const { code, message, values } = error.error;
+    const { code, message, values, wording } = error.error;
     if (code === "unauthorized") onUnauthorized?.();
-    throw new ApiError(code, message, values);
+    throw new ApiError(code, message, values, wording);
   }
 }

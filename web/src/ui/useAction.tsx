@@ -3,10 +3,15 @@ import { useState } from "preact/hooks";
 import { ApiError } from "../api/http";
 import { Callout } from "./Callout";
 import { lookUp, t } from "./i18n";
+import { translated } from "./i18n/daemon";
 import { toast } from "./Toast";
 
 export function errorMessage(error: unknown) {
-  return error instanceof ApiError ? (lookUp(t.refusals, error.code) ?? error.message) : t.unreachable;
+  return error instanceof ApiError ? refusalMessage(error) : t.unreachable;
+}
+
+export function refusalMessage({ code, message, wording }: Pick<ApiError, "code" | "message" | "wording">) {
+  return lookUp(t.refusals, code) ?? translated(message, wording);
 }
 
 /** Runs a user's action, ignoring more while it is busy. An error goes to `report`, which is a toast by default. */

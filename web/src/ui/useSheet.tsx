@@ -1,8 +1,8 @@
 import { signal } from "@preact/signals";
 import type { ComponentChildren } from "preact";
 import { useContext, useLayoutEffect, useRef } from "preact/hooks";
+import { OpenFile } from "./openFile";
 import { openSheets } from "./openSheets";
-import { OpenFile } from "./text/FileLink";
 
 const hosted = signal(new Map<symbol, ComponentChildren>());
 

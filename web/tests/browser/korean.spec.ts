@@ -4,13 +4,48 @@ import { ask, script, shell } from "../support/script";
 
 test.use({ locale: "ko-KR" });
 
-test("the app speaks Korean, and keeps the daemon's words as detail", async ({ page, phone }) => {
+test("a notice is in Korean, and quotes the agent as it wrote", async ({ page, phone }) => {
   await phone.openSession(script("로그인 오류", ask(shell("make")), ["stderr", "no memory"], ["exit", 1]));
   await expect(page.locator("html")).toHaveAttribute("lang", "ko");
   await expect(phone.heading("명령 실행")).toBeVisible();
   await phone.button("허용").tap();
   await expect(phone.transcript).toContainText("에서 허용함");
-  await expect(page.locator(".callout")).toContainText(/에이전트가 종료되었습니다.*no memory/s);
+  await expect(page.locator(".callout")).toHaveText(
+    "에이전트가 종료되었습니다“script” 에이전트가 종료되었습니다(exit status: 1).\nstderr의 마지막 내용:\nno memory",
+  );
+});
+
+test("a refusal is in Korean, with the cause inside it, and so is a broken config.toml", async ({
+  page,
+  phone,
+  daemon,
+}) => {
+  await phone.open("/rules");
+  await phone.button("규칙 추가").tap();
+  await phone.sheet.getByRole("textbox").first().fill("cargo *");
+  await phone.sheet.getByRole("textbox").first().press("Enter");
+  await expect(phone.sheet.getByRole("alert")).toContainText(/^규칙이 잘못되었습니다: .*명령 하나의 앞부분/);
+
+  daemon.configure("[limits]\nlive_agent = 1\n");
+  await page.goto(daemon.url);
+  await expect(page.getByRole("alert")).toContainText(
+    "2번째 줄: `live_agent` 키는 알 수 없습니다. 혹시 `live_agents`인가요?",
+  );
+});
+
+test("the demo is Korean throughout", async ({ page, phone, daemon }) => {
+  daemon.configure("");
+  await phone.open();
+  await page.getByRole("button", { name: "데모 체험하기" }).tap();
+  await expect(page.locator("header")).toContainText("데모(모델 없음)");
+  await expect(page.getByText("데모 에이전트의 1번째 인사입니다.").first()).toBeVisible();
+  await phone.button("허용").tap();
+  await expect(phone.heading("명령 실행")).toBeVisible();
+  await phone.button("허용").tap();
+  await expect(phone.transcript).toContainText("명령을 실행했습니다");
+  await phone.field.fill("ok");
+  await phone.button("보내기").tap();
+  await expect(phone.transcript).toContainText("메시지는 잘 받았지만");
 });
 
 test("the doctor's report is in Korean, around the daemon's evidence", async ({ phone, daemon }) => {
@@ -18,9 +53,15 @@ test("the doctor's report is in Korean, around the daemon's evidence", async ({ 
   await phone.open("/new");
   await phone.button("에이전트 점검").tap();
   await expect(phone.sheet.getByRole("listitem").first()).toContainText(
-    /^출력 형식주의.*Welcome.*해결 방법/s,
+    /^출력 형식주의에이전트가 표준 출력에.*Welcome.*해결 방법: Longleash는 문제없이/s,
   );
-  await expect(phone.sheet).toContainText("절전 후 바로 이어 가기미지원");
+  await expect(phone.sheet).toContainText("절전 후 바로 이어 가기미지원절전하거나");
+
+  daemon.configure('[agents.noisy]\ncommand = "no-such-agent"\n');
+  await phone.button("다시 점검").tap();
+  await expect(phone.sheet.getByRole("listitem").first()).toContainText(
+    /no-such-agent.*데몬의 PATH.*프로그램을 설치하거나/s,
+  );
 });
 
 test("a verdict, its rule and an undo are worded in Korean", async ({ page, phone, daemon, project }) => {

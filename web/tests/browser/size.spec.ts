@@ -1,18 +1,23 @@
 import { expect, test } from "../support/fixtures";
 import { ask, edit, say, script } from "../support/script";
 
-test("the first load is under 100 KB", async ({ page, phone, daemon }) => {
-  await page.goto(daemon.url);
-  await expect(phone.heading("Pair this device")).toBeVisible();
-  const sizes = await page.evaluate(() =>
-    performance
-      .getEntries()
-      .flatMap((entry) => (entry instanceof PerformanceResourceTiming ? entry.encodedBodySize : [])),
-  );
-  const total = sizes.reduce((sum, size) => sum + size);
-  expect(total).toBeGreaterThan(10_000);
-  expect(total).toBeLessThan(100_000);
-});
+for (const locale of ["en-US", "ko-KR"]) {
+  test.describe(locale, () => {
+    test.use({ locale });
+    test("the first load is under 100 KB", async ({ page, daemon }) => {
+      await page.goto(daemon.url);
+      await expect(page.getByRole("heading", { level: 1 })).toBeVisible();
+      const sizes = await page.evaluate(() =>
+        performance
+          .getEntries()
+          .flatMap((entry) => (entry instanceof PerformanceResourceTiming ? entry.encodedBodySize : [])),
+      );
+      const total = sizes.reduce((sum, size) => sum + size);
+      expect(total).toBeGreaterThan(10_000);
+      expect(total).toBeLessThan(100_000);
+    });
+  });
+}
 
 test("no screen overflows at 320 px", async ({ page, phone, daemon, project }) => {
   await page.setViewportSize({ width: 320, height: 568 });

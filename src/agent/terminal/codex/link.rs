@@ -20,6 +20,7 @@ use tokio_tungstenite::tungstenite::http::StatusCode;
 use tokio_tungstenite::tungstenite::protocol::WebSocketConfig;
 
 use crate::base::limits::LINE_BYTES;
+use crate::base::phrase::Phrase;
 use crate::base::random;
 use crate::process::{self, Family, Ledger, NoLedger, StderrTail, StdioProcess, Trace};
 use crate::rpc::lines::LineReader;
@@ -125,8 +126,8 @@ impl Link {
         timeout(CALL_TIME, answer).await.with_context(|| format!("Codex didn't answer `{method}`"))?
     }
 
-    pub async fn last_words(&mut self) -> String {
-        self.stderr.last_quote().await
+    pub async fn last_words(&mut self) -> Phrase {
+        StderrTail::quote(&self.stderr.last_text().await)
     }
 
     pub async fn close(self) {

@@ -34,6 +34,7 @@ use self::link::Link;
 use self::relay::Relay;
 use self::settings::ThreadSettings;
 use super::{Desk, Opening, Order, Started};
+use crate::base::phrase::phrase;
 use crate::base::random;
 use crate::model::event::Obstacle;
 use crate::platform::{self, SocketListener};
@@ -125,7 +126,9 @@ async fn connect(shared: Arc<Shared>, stream: TcpStream) {
     };
     match Link::open(socket, shared.server_command()).await {
         Ok(link) => Relay::new(shared, link).run().await,
-        Err(error) => shared.desk.notice(&format!("Can't start `codex app-server`: {error:#}")),
+        Err(error) => {
+            shared.desk.notice(phrase!(codex_server_not_started, "Can't start `codex app-server`: {error}", error))
+        }
     }
 }
 

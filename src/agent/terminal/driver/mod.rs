@@ -18,6 +18,7 @@ use super::desk::Sign;
 use super::{Console, Desk, DeskReport, Order, Screening};
 use crate::agent::channels::RunChannels;
 use crate::agent::{Run, RunReport};
+use crate::base::phrase::phrase;
 use crate::config::Interface;
 use crate::model::event::{NoticeCode, Obstacle, Opened, stop};
 use crate::process::Mask;
@@ -207,7 +208,8 @@ impl Driver {
         let mut old = std::mem::replace(&mut self.run, run).channels;
         self.wait_for_daemon().await;
         self.report_obstacle();
-        let message = "The terminal has gone on to another conversation, which is a session of its own.";
+        let message =
+            phrase!(terminal_left, "The terminal has gone on to another conversation, which is a session of its own.");
         old.report(RunReport::Notice(NoticeCode::TerminalLeft.saying(message)));
         old.report(RunReport::Exited { failure: None });
         old.flush().await;

@@ -9,6 +9,7 @@ use crate::agent::terminal::desk::Sign;
 use crate::agent::terminal::{DeskReport, is_steerable};
 use crate::agent::{RunReport, allow_or_deny};
 use crate::base::limits::{MIB, TERMINAL_BACKLOG_BYTES};
+use crate::base::phrase::{Phrase, phrase};
 use crate::base::text::clip;
 use crate::model::event::{Abilities, NoticeCode, Opened, RunInfo};
 use crate::model::question::Question;
@@ -67,7 +68,7 @@ impl Driver {
             Sign::OutOfQuota(limit) => self.report(RunReport::OutOfQuota(limit)),
             Sign::Ended(outcome) => self.end_turn(outcome),
             Sign::Notice(message) => {
-                self.report(RunReport::Notice(NoticeCode::AgentNotice.saying(clip(&message, NOTICE_CHARS))))
+                self.report(RunReport::Notice(NoticeCode::AgentNotice.saying(message.map(|it| clip(it, NOTICE_CHARS)))))
             }
         }
         self.report_obstacle();
@@ -139,18 +140,24 @@ impl Driver {
         self.run.unseen_bytes += update.to_string().len();
         let has_room = self.run.unseen_bytes <= TERMINAL_BACKLOG_BYTES;
         if had_room && !has_room {
-            self.report(RunReport::Notice(NoticeCode::LimitReached.saying(format!(
-                "The agent wrote more than {} MiB while no daemon ran. Only its own terminal has the rest.",
-                TERMINAL_BACKLOG_BYTES / MIB
+            self.report(RunReport::Notice(NoticeCode::LimitReached.saying(phrase!(
+                terminal_backlog_full,
+                "The agent wrote more than {mib} MiB while no daemon ran. Only its own terminal has the rest.",
+                mib = TERMINAL_BACKLOG_BYTES / MIB
             ))));
         }
         has_room
     }
 
     /// `outcome` is a stop reason, or the cause of a failure.
-    pub(super) fn end_turn(&mut self, outcome: Result<String, String>) {
-        let failure =
-            |cause: &str| NoticeCode::TurnFailed.saying(format!("The agent failed: {}", clip(cause, NOTICE_CHARS)));
+    pub(super) fn end_turn(&mut self, outcome: Result<String, Phrase>) {
+        let failure = |cause: &Phrase| {
+            NoticeCode::TurnFailed.saying(phrase!(
+                agent_failed,
+                "The agent failed: {cause}",
+                cause = cause.map(|it| clip(it, NOTICE_CHARS))
+            ))
+        };
         match (self.run.turn.take(), outcome) {
             (None, _) => {}
             (Some(Turn::Prompted), Ok(stop_reason)) => {

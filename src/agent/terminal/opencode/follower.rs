@@ -14,6 +14,7 @@ use super::requests::Request;
 use super::transcript::{self, Transcript};
 use super::turn::{Ending, Turn};
 use crate::agent::terminal::{Desk, Order};
+use crate::base::phrase::{Phrase, phrase};
 use crate::model::event::Obstacle;
 use crate::rpc::wire::Incoming;
 
@@ -222,7 +223,7 @@ impl Follower {
                 if std::mem::take(&mut self.turn.is_unwanted) {
                     self.cancel();
                 } else if let Some(cause) = status["message"].as_str().filter(|_| status["attempt"] == 1) {
-                    self.desk.notice(&format!("OpenCode is trying again: {cause}"));
+                    self.desk.notice(phrase!(opencode_retries, "OpenCode is trying again: {cause}", cause));
                 }
             }
             _ => {}
@@ -230,7 +231,7 @@ impl Follower {
         update.into_iter().for_each(|update| self.desk.update(update));
         match ending {
             Some(Ending::Stopped(reason)) => self.desk.ended(reason),
-            Some(Ending::Failed(cause)) => self.desk.failed(&cause),
+            Some(Ending::Failed(cause)) => self.desk.failed(Phrase::verbatim(cause)),
             None => {}
         }
     }

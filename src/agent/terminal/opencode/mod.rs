@@ -20,6 +20,7 @@ use tokio::sync::mpsc;
 
 use self::follower::Follower;
 use super::{Desk, Opening, Order, Started};
+use crate::base::phrase::phrase;
 
 pub const STEERABLE: bool = true;
 
@@ -69,8 +70,9 @@ pub async fn start(
                 () = &mut overdue, if !has_warned => {
                     has_warned = true;
                     desk.notice(
-                        "OpenCode has not loaded Longleash's plugins, so its terminal can't be followed. Check that \
-                         OpenCode is up to date, and that OPENCODE_PURE is not set.",
+                        phrase!(opencode_plugins_off, "OpenCode has not loaded Longleash's plugins, so its \
+            terminal can't be followed. Check that OpenCode is up to \
+            date, and that OPENCODE_PURE is not set."),
                     );
                 }
             }

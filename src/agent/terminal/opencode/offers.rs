@@ -10,6 +10,7 @@ use url::Url;
 use super::follower::Follower;
 use super::transcript::prompt_in;
 use crate::agent::terminal::Offer;
+use crate::base::phrase::{Phrase, phrase};
 use crate::base::text::printable;
 use crate::model::event::Obstacle;
 use crate::store::attachments::image_type;
@@ -61,13 +62,15 @@ impl Follower {
 
     /// The server has answered a prompt with an error. If it had begun to work on it, its events have said so too.
     pub(super) fn on_refused(&mut self, cause: &Value) {
-        let cause = cause.as_str().unwrap_or("OpenCode refused the prompt.");
+        let cause = cause
+            .as_str()
+            .map_or_else(|| phrase!(opencode_refused_prompt, "OpenCode refused the prompt."), Phrase::verbatim);
         let offer = self.delivery.take();
         if let Some(offer) = &offer {
             drop(self.desk.prompted(&offer.text, Some(&offer.id)));
         }
         if self.turn.is_busy {
-            offer.iter().for_each(|_| self.desk.notice(cause));
+            offer.iter().for_each(|_| self.desk.notice(cause.clone()));
         } else if offer.is_some() || self.turn.is_starting {
             self.turn = Default::default();
             self.desk.failed(cause);

@@ -95,7 +95,7 @@ fn describe(title: &str, report: &Diagnosis, has_daemon: bool) -> String {
     };
     let mut text = format!("{BOLD}{}{BOLD:#} {DIM}in {whose}{DIM:#}\n", printable(title));
     for check in &report.checks {
-        text += &check_lines(check.status, &word(check.id), &check.detail, check.fix.as_deref());
+        text += &check_lines(check.status, &word(check.id), &check.finding.detail, check.finding.fix.as_deref());
     }
     for ability in &report.abilities {
         let has = if ability.has { "yes" } else { "no" };

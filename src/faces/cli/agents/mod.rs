@@ -124,7 +124,7 @@ async fn list_agents(client: &Client) -> Result<AgentList> {
         Some(_) => client.get("/v1/agents").await,
         None => {
             let agents = described(&super::local_agents(&client.home)?, None).await?;
-            Ok(AgentList { agents, config_error: None })
+            Ok(AgentList { agents, config_error: None, config_error_wording: None })
         }
     }
 }

@@ -71,7 +71,8 @@ pub async fn check(client: &Client, only: Option<ServerName>, format: Format) ->
         let note = if check.tools.iter().all(|tool| mark(tool).is_empty()) { "" } else { UNRULED };
         let tools = (only.is_some() && !check.tools.is_empty())
             .then(|| output::table(["CALL", "BYTES", "TOOL"], check.tools.iter().map(row)) + "\n" + note);
-        check_lines(check.status, &check.name, &check.detail, check.fix.as_deref()) + &tools.unwrap_or_default()
+        check_lines(check.status, &check.name, &check.finding.detail, check.finding.fix.as_deref())
+            + &tools.unwrap_or_default()
     };
     format.show(&json!({"ok": ok, "servers": checks}), |_| match checks.is_empty() {
         true => NONE.into(),

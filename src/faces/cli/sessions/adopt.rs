@@ -55,7 +55,7 @@ pub async fn run(client: &Client, args: Args) -> Result<()> {
         match events.next().await?.fact {
             Fact::RunStarted(_) => break,
             Fact::EarlierPrompt { .. } => turns += 1,
-            Fact::Notice(notice) => last_notice = notice.message,
+            Fact::Notice(notice) => last_notice = notice.message.into(),
             Fact::Status { status: Status::Failed | Status::Asleep } => bail!("It was not continued. {last_notice}"),
             _ => {}
         }

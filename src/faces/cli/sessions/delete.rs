@@ -39,7 +39,7 @@ pub async fn run(client: &Client, args: Args) -> Result<()> {
     if let Some(worktree) = session.worktree.filter(|_| !args.keep_worktree) {
         let options = if args.worktree_only { "--discard" } else { "--keep-worktree or --discard" };
         let (work, state) = match client.get::<WorktreeState>(&format!("{path}/worktree")).await {
-            Ok(state) => (state.work(&worktree.branch), state),
+            Ok(state) => (state.work(&worktree.branch).map(String::from), state),
             Err(_) if args.discard => (Some("what it holds is not known".into()), WorktreeState::default()),
             Err(error) => bail!("Nothing was done. {error:#} Add {options}."),
         };

@@ -63,7 +63,7 @@ async fn wait_for_agent(client: &Client, session: &str) -> Result<Option<String>
             Fact::Notice(notice) => match notice.code {
                 NoticeCode::WaitingForSlot => return Ok(None),
                 NoticeCode::ForkFailed | NoticeCode::StartFailed | NoticeCode::AuthRequired => {
-                    problem = Some(notice.message)
+                    problem = Some(notice.message.into())
                 }
                 _ => {}
             },

@@ -12,6 +12,7 @@ use super::extract::Body;
 use super::stream::Cursor;
 use super::{ApiResult, App, State};
 use crate::access::{Caller, PendingKnocks};
+use crate::base::phrase::{Phrase, Wording, phrase};
 use crate::base::refusal::{Code, check_name};
 use crate::base::text::word;
 use crate::model::event::{Fact, NoticeCode, Status};
@@ -60,6 +61,7 @@ pub struct WidgetInfo {
 }
 
 #[derive(Serialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
 pub struct ProviderInfo {
     id: Provider,
     agent: String,
@@ -67,6 +69,8 @@ pub struct ProviderInfo {
     /// Why the agent can't start, if it can't.
     #[schema(required)]
     problem: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    problem_wording: Option<Wording>,
 }
 
 #[utoipa::path(get, path = "/v1/widget", operation_id = "widget_info", responses((status = 200, body = WidgetInfo)))]
@@ -76,7 +80,8 @@ pub async fn info(app: State, caller: Caller) -> ApiResult<Json<WidgetInfo>> {
         let agent = id.agent(&caller.restrictions);
         let name = agents.settings(&agent).and_then(|settings| settings.name).unwrap_or_else(|| agent.clone());
         let problem = agents.offered(&agent).await.err().map(|refusal| refusal.message);
-        providers.push(ProviderInfo { id, agent, name, problem });
+        let problem_wording = problem.as_ref().and_then(Phrase::wording);
+        providers.push(ProviderInfo { id, agent, name, problem: problem.map(Into::into), problem_wording });
     }
     let phone_address = app.remote.addresses().into_iter().find(|it| it.reach != Reach::Computer).map(|it| it.url);
     let (store, seq) = (app.store.id().into(), app.store.read_inline(log::newest)?);
@@ -101,7 +106,7 @@ pub async fn session(app: State, caller: Caller, Body(wanted): Body<Conversation
 /// Gives the id of the conversation's session, whose agent is the wanted one, awake or starting.
 async fn open(app: &State, caller: &Caller, wanted: Conversation) -> ApiResult<String> {
     let Conversation { client_session_id: conversation, provider, model } = wanted;
-    conversation.iter().try_for_each(|id| check_name("A `clientSessionId`", id))?;
+    conversation.iter().try_for_each(|id| check_name(phrase!(a_client_session_id, "A `clientSessionId`"), id))?;
     let provider = provider.unwrap_or_default();
     let agent = provider.agent(&caller.restrictions);
     let (id, since) =
@@ -125,13 +130,16 @@ async fn choose_model(app: &App, mut news: Cursor, id: &str, model: String) -> A
             // The agent failed to start. The prompt that follows will fail too, and report the cause.
             _ if matches!(session.status, Status::Failed | Status::Asleep) => return Ok(()),
             None if session.status != Status::Starting => {
-                return Err(
-                    Code::Invalid.because(format!("Agent {:?} offers no models. Leave out `model`.", session.agent))
-                );
+                return Err(Code::Invalid.because(phrase!(
+                    no_models,
+                    "Agent {agent:?} offers no models. Leave out `model`.",
+                    agent = session.agent
+                )));
             }
             _ => {}
         }
-        let silent = || Code::Unavailable.because("The agent has not taken the model. Try again.");
+        let silent =
+            || Code::Unavailable.because(phrase!(model_not_taken, "The agent has not taken the model. Try again."));
         for fact in timeout_at(deadline, news.facts()).await.ok().flatten().ok_or_else(silent)? {
             if let Fact::Notice(notice) = fact
                 && has_asked

@@ -10,6 +10,7 @@ use utoipa::ToSchema;
 
 use super::SDK_AGENT;
 use crate::access::{Caller, Grant, Knock};
+use crate::base::phrase::phrase;
 use crate::base::refusal::Code;
 use crate::config::PublicUrl;
 use crate::faces::http::extract::{Body, Id, Query};
@@ -44,7 +45,10 @@ pub async fn add(app: State, Body(site): Body<NewSite>) -> ApiResult<Json<KnownS
     // The origin goes into a content security policy, where `*`, `;` and the like mean something.
     let is_plain = |url: &PublicUrl| url.origin.chars().all(|c| c.is_ascii_alphanumeric() || ":/.-_[]".contains(c));
     let origin = site.origin.parse().ok().filter(is_plain).ok_or_else(|| {
-        Code::Invalid.because("An origin is a scheme, a host and a port, with no path, such as http://localhost:5173.")
+        Code::Invalid.because(phrase!(
+            bad_origin,
+            "An origin is a scheme, a host and a port, with no path, such as http://localhost:5173."
+        ))
     })?;
     let cwd = real_folder(&site.cwd)?;
     let agent = match site.agent {
@@ -67,7 +71,10 @@ async fn usual_agent(app: &App, origin: &str, cwd: &str) -> ApiResult<String> {
     let found = app.sessions.agents.list().await.into_iter().filter(|agent| !agent.demo).map(|agent| agent.id);
     // Claude Code with no adapter comes last, because the widget offers it anyway as its `sdk` provider.
     let usual = found.min_by_key(|id| (used.iter().position(|it| it == id).unwrap_or(usize::MAX), id == SDK_AGENT));
-    usual.ok_or_else(|| Code::Invalid.because("No agent is installed. `longleash agent list` shows how to add one."))
+    usual.ok_or_else(|| {
+        Code::Invalid
+            .because(phrase!(no_agent_installed, "No agent is installed. `longleash agent list` shows how to add one."))
+    })
 }
 
 #[derive(Deserialize, ToSchema)]
@@ -90,7 +97,8 @@ pub async fn panel(app: State, Query(WhichSite { site }): Query<WhichSite>, head
 pub async fn token(app: State, caller: Caller, Id(id): Id) -> ApiResult<(StatusCode, Json<Grant>)> {
     let (name, restrictions) = token_terms(&app, id)?;
     if app.access.was_widget_revoked(&name, &restrictions) {
-        return Err(Code::Forbidden.because("This site's widget was revoked. Let it in by the code that it shows."));
+        return Err(Code::Forbidden
+            .because(phrase!(widget_revoked, "This site's widget was revoked. Let it in by the code that it shows.")));
     }
     Ok((StatusCode::CREATED, Json(app.access.grant(&caller, &name, Scope::Widget, restrictions).await?)))
 }
@@ -116,7 +124,12 @@ pub struct Consent {
 
 #[utoipa::path(post, path = "/v1/widget/consent", request_body = Consent, responses((status = 200, body = KnownSite)))]
 pub async fn consent(app: State, caller: Caller, Body(Consent { code }): Body<Consent>) -> ApiResult<Json<KnownSite>> {
-    let wrong = || Code::Invalid.because("No widget shows that code. Look again: it changes every 10 minutes.");
+    let wrong = || {
+        Code::Invalid.because(phrase!(
+            no_such_widget_code,
+            "No widget shows that code. Look again: it changes every 10 minutes."
+        ))
+    };
     known(&app, app.widgets.knocks.consent(&code, caller).ok_or_else(wrong)?).map(Json)
 }
 
@@ -130,7 +143,8 @@ pub struct Claim {
     responses((status = 201, body = Grant), (status = 202))
 )]
 pub async fn claim(app: State, Body(Claim { secret }): Body<Claim>) -> ApiResult<Response> {
-    let expired = || Code::BadPairing.because("That knock was used, or has expired. Knock again.");
+    let expired =
+        || Code::BadPairing.because(phrase!(knock_expired, "That knock was used, or has expired. Knock again."));
     let consent = app.widgets.knocks.consented(&secret).ok_or_else(expired)?;
     app.ended.run_until_cancelled(tokio::time::timeout(CLAIM_WAITS, consent)).await;
     let Some((site, consenter)) = app.widgets.knocks.spend(&secret) else {
@@ -142,7 +156,10 @@ pub async fn claim(app: State, Body(Claim { secret }): Body<Claim>) -> ApiResult
 }
 
 fn known(app: &App, id: String) -> ApiResult<KnownSite> {
-    let unknown = || Code::NotFound.because("This daemon has no such site. `longleash widget add ORIGIN` makes one.");
+    let unknown = || {
+        Code::NotFound
+            .because(phrase!(no_such_site, "This daemon has no such site. `longleash widget add ORIGIN` makes one."))
+    };
     let site = app.store.read_inline(|db| sites::get(db, &id))?.ok_or_else(unknown)?;
     // The last address is `localhost`, which is the origin where the app on this computer keeps its token.
     let daemon = app.remote.addresses().pop().map(|address| address.url).unwrap_or_default();

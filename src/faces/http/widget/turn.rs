@@ -10,6 +10,7 @@ use utoipa::ToSchema;
 
 use super::{Conversation, Provider};
 use crate::access::Caller;
+use crate::base::phrase::phrase;
 use crate::base::refusal::Code;
 use crate::faces::http::extract::Body;
 use crate::faces::http::prompts::{NewPrompt, PROMPT_BODY_BYTES};
@@ -45,7 +46,9 @@ pub async fn stream(
 ) -> ApiResult<Response> {
     let StreamedPrompt { prompt, client_session_id, provider, model, context, permission_mode } = new;
     if prompt.trim().is_empty() {
-        return Err(Code::Invalid.because("The prompt is empty. Send some text as `prompt`."));
+        return Err(
+            Code::Invalid.because(phrase!(widget_prompt_empty, "The prompt is empty. Send some text as `prompt`."))
+        );
     }
     // The prompt is checked first, so that a refused one starts no session.
     let prompt = NewPrompt { text: Some(prompt), context, permission_mode, ..NewPrompt::default() };

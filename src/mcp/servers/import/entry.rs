@@ -9,6 +9,7 @@ use super::fields::Fields;
 use super::variables::{self, Variables};
 use super::{files, mcp_remote};
 use crate::base::paths::expand_home;
+use crate::base::phrase::{Phrase, ToPhrase, phrase};
 use crate::config::{Action, EnvValue, OAuthSettings, ServerSettings, ToolPattern};
 use crate::mcp::servers::candidate::{CandidateProblem, CandidateWarning, Concern, Obstacle};
 use crate::mcp::servers::{checks, values};
@@ -23,8 +24,8 @@ pub struct EntryParser<'a> {
     pub warnings: Vec<CandidateWarning>,
 }
 
-impl From<String> for CandidateProblem {
-    fn from(message: String) -> Self {
+impl From<Phrase> for CandidateProblem {
+    fn from(message: Phrase) -> Self {
         Obstacle::Invalid.because(message)
     }
 }
@@ -54,13 +55,23 @@ impl<'a> EntryParser<'a> {
         let (words, url) = (self.words()?, self.fields.text(&["url", "serverUrl", "httpUrl"])?);
         let is_sse = kind.as_deref().map_or(url.as_deref().is_some_and(mcp_remote::is_sse), |kind| kind == "sse");
         match (words.is_empty(), url) {
-            _ if kind.as_deref().is_some_and(|it| !["stdio", "local", "sse", "remote"].contains(&it) && !it.contains("http")) => {
-                Err("Its `type` is neither `stdio` nor `http`, the two that Longleash speaks.".to_owned())?
+            _ if kind
+                .as_deref()
+                .is_some_and(|it| !["stdio", "local", "sse", "remote"].contains(&it) && !it.contains("http")) =>
+            {
+                Err(phrase!(
+                    unknown_transport,
+                    "Its `type` is neither `stdio` nor `http`, the two that Longleash speaks."
+                ))?
             }
-            (true, None) => Err(Obstacle::NoCommand.because(
-                "It has no `command` and no `url`, as with an editor's extension. Add it by the command in its own README.",
-            ))?,
-            (false, Some(_)) => Err("It has both a `command` and a `url`. Keep one of the two.".to_owned())?,
+            (true, None) => Err(Obstacle::NoCommand.because(phrase!(
+                import_has_no_command,
+                "It has no `command` and no `url`, as with an editor's extension. Add it by the command in its own \
+                 README."
+            )))?,
+            (false, Some(_)) => {
+                Err(phrase!(import_has_both, "It has both a `command` and a `url`. Keep one of the two."))?
+            }
             (false, None) => self.local(words)?,
             (true, Some(url)) => {
                 let headers = self.fields.map(&["headers", "http_headers"])?;
@@ -72,15 +83,16 @@ impl<'a> EntryParser<'a> {
         self.ignore(&left);
         checks::flaw(&self.server).map_or(Ok(()), Err)?;
         if is_sse && self.server.url.is_some() {
-            return Err(Obstacle::Sse.because(
-                "It uses the old `sse` transport, which Longleash doesn't speak. Most such servers now have another URL, \
-                 often ending in /mcp: add that one, or else a local `mcp-remote` in front of this one.",
-            ));
+            return Err(Obstacle::Sse.because(phrase!(
+                import_is_sse,
+                "It uses the old `sse` transport, which Longleash doesn't speak. Most such servers now have another \
+                 URL, often ending in /mcp: add that one, or else a local `mcp-remote` in front of this one."
+            )));
         }
         Ok(())
     }
 
-    fn words(&mut self) -> Result<Vec<String>, String> {
+    fn words(&mut self) -> Result<Vec<String>, Phrase> {
         let mut words = match self.fields.0.get("command") {
             Some(Value::Array(_)) => self.fields.list(&["command"])?,
             _ => self.fields.text(&["command"])?.map(|line| split(line.trim())).transpose()?.unwrap_or_default(),
@@ -96,7 +108,7 @@ impl<'a> EntryParser<'a> {
         Ok(words)
     }
 
-    fn local(&mut self, mut words: Vec<String>) -> Result<(), String> {
+    fn local(&mut self, mut words: Vec<String>) -> Result<(), Phrase> {
         let mut env = self.fields.map(&["env"])?;
         env.extend(values::take_assignments(&mut words));
         if let Some(remote) = mcp_remote::unwrap(&words, &env) {
@@ -114,7 +126,9 @@ impl<'a> EntryParser<'a> {
         let cwd = self.fields.text(&["cwd"])?.map(|cwd| self.path("cwd", &cwd)).transpose()?;
         // A variable that the entry itself sets is left for the server, or its shell, to expand.
         let is_own = |form: &str| env.get(form).is_some_and(|text| !text.contains(&format!("${{{form}")));
-        let (command, args) = words.split_first().ok_or("Its `command` sets variables, and names no program.")?;
+        let (command, args) = words
+            .split_first()
+            .ok_or(phrase!(import_names_no_program, "Its `command` sets variables, and names no program."))?;
         self.server.args = args.iter().map(|arg| self.variables.expand(arg, is_own)).collect::<Result<_, _>>()?;
         let command = self.variables.fixed("command", command)?;
         self.server.command = Some(match cwd.as_deref().or(self.variables.project) {
@@ -127,26 +141,33 @@ impl<'a> EntryParser<'a> {
         Ok(())
     }
 
-    fn env_file(&mut self) -> Result<(), String> {
+    fn env_file(&mut self) -> Result<(), Phrase> {
         let Some(written) = self.fields.text(&["envFile"])? else { return Ok(()) };
         let file = self.path("envFile", &written)?;
         let read = match file.is_absolute() {
-            true => files::read(&file).map_err(|error| error.to_string()),
-            false => Err("it is another file in each project".into()),
+            true => files::read(&file).map_err(|error| error.to_phrase()),
+            false => Err(phrase!(env_file_is_relative, "it is another file in each project")),
         };
         let outcome = match read {
             Ok(text) => {
                 let assignments = variables::in_env_file(&text).into_iter();
                 self.server.env.extend(assignments.map(|(name, value)| (name, EnvValue::Text(value))));
-                "is copied now, so later changes to it don't reach the server".into()
+                phrase!(env_file_copied, "is copied now, so later changes to it don't reach the server")
             }
-            Err(cause) => format!("can't be read ({cause}), so the server lacks the variables in it"),
+            Err(cause) => {
+                phrase!(env_file_unreadable, "can't be read ({cause}), so the server lacks the variables in it", cause)
+            }
         };
-        self.warnings.push(Concern::IgnoredSetting.because(format!("Its `envFile`, {}, {outcome}.", tidy(&file))));
+        self.warnings.push(Concern::IgnoredSetting.because(phrase!(
+            env_file,
+            "Its `envFile`, {file}, {outcome}.",
+            file = tidy(&file),
+            outcome
+        )));
         Ok(())
     }
 
-    fn remote(&mut self, url: &str, headers: BTreeMap<String, String>) -> Result<(), String> {
+    fn remote(&mut self, url: &str, headers: BTreeMap<String, String>) -> Result<(), Phrase> {
         let variables = self.variables;
         let expand = |text: &str| variables.expand(text.trim(), |_| false);
         self.server.url = Some(expand(url)?);
@@ -181,7 +202,7 @@ impl<'a> EntryParser<'a> {
     }
 
     /// Imported rules only deny or ask. Otherwise a project's file could bypass the user's approval.
-    fn tools(&mut self) -> Result<(), String> {
+    fn tools(&mut self) -> Result<(), Phrase> {
         let is_empty_list = self.fields.0.get("enabled_tools").is_some_and(|list| *list == Value::Array(Vec::new()));
         // In Codex, `tools` is a table of something else.
         let is_list = self.fields.0.get("tools").is_some_and(Value::is_array);
@@ -190,9 +211,11 @@ impl<'a> EntryParser<'a> {
         if is_empty_list || !enabled.is_empty() && !enabled.iter().any(|tool| tool == "*") {
             rules.push(("*".to_owned(), Action::Deny));
             rules.extend(enabled.iter().map(|tool| (globset::escape(tool), Action::Ask)));
-            self.warnings.push(Concern::IgnoredSetting.because(
-                "Only the tools that it enables are listed, and each asks first. Its `tools` in config.toml can allow them.",
-            ));
+            self.warnings.push(Concern::IgnoredSetting.because(phrase!(
+                enabled_tools_only,
+                "Only the tools that it enables are listed, and each asks first. Its `tools` in config.toml can allow \
+                 them."
+            )));
         }
         let disabled = self.fields.list(&["disabled_tools", "disabledTools"])?;
         rules.extend(disabled.iter().map(|tool| (globset::escape(tool), Action::Deny)));
@@ -202,10 +225,14 @@ impl<'a> EntryParser<'a> {
         Ok(())
     }
 
-    fn path(&self, setting: &str, written: &str) -> Result<PathBuf, String> {
+    fn path(&self, setting: &str, written: &str) -> Result<PathBuf, Phrase> {
         let written = self.variables.fixed(setting, written)?;
         if values::is_of_windows(&written) {
-            return Err(format!("Its `{setting}` is a path on Windows. Give the path that it has on this computer."));
+            return Err(phrase!(
+                setting_on_windows,
+                "Its `{setting}` is a path on Windows. Give the path that it has on this computer.",
+                setting
+            ));
         }
         let path = expand_home(&written);
         Ok(self.variables.project.map_or(path.clone(), |project| project.join(&path)))
@@ -213,25 +240,31 @@ impl<'a> EntryParser<'a> {
 
     fn ignore(&mut self, names: &[String]) {
         if !names.is_empty() {
-            let message = format!("Left out, as Longleash has no use for it here: `{}`.", names.join("`, `"));
+            let message = phrase!(
+                settings_left_out,
+                "Left out, as Longleash has no use for it here: `{names}`.",
+                names = names.join("`, `")
+            );
             self.warnings.push(Concern::IgnoredSetting.because(message));
         }
     }
 }
 
 pub fn disabled() -> CandidateProblem {
-    Obstacle::Disabled.because("It is switched off there. To take it, switch it on and import again.")
+    Obstacle::Disabled
+        .because(phrase!(import_is_disabled, "It is switched off there. To take it, switch it on and import again."))
 }
 
 /// Splits `command` into words if it is a whole command line, as some programs allow, and not a path with spaces.
-fn split(command: &str) -> Result<Vec<String>, String> {
+fn split(command: &str) -> Result<Vec<String>, Phrase> {
     let first = command.split_whitespace().next().unwrap_or_default();
     let is_path =
         first.contains(['/', '\\']) && !first.contains('=') && !expand_home(first).is_file() && !command.contains(" -");
     if first == command || is_path || expand_home(command).is_file() {
         return Ok(vec![command.into()]);
     }
-    shlex::split(command).ok_or_else(|| "Its `command` has an unclosed quote. Correct that in the file.".into())
+    shlex::split(command)
+        .ok_or_else(|| phrase!(import_unclosed_quote, "Its `command` has an unclosed quote. Correct that in the file."))
 }
 
 /// The path without `.` components and doubled slashes.

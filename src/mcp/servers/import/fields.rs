@@ -4,6 +4,8 @@ use std::collections::BTreeMap;
 
 use serde_json::{Map, Value};
 
+use crate::base::phrase::{Phrase, phrase};
+
 pub struct Fields(pub Map<String, Value>);
 
 impl Fields {
@@ -12,21 +14,21 @@ impl Fields {
         names.iter().find_map(|name| self.0.shift_remove(*name).filter(|value| !is_blank(value)))
     }
 
-    pub fn text(&mut self, names: &[&str]) -> Result<Option<String>, String> {
-        self.take(names).map(|value| scalar(&value).ok_or_else(|| wrong(names, "text"))).transpose()
+    pub fn text(&mut self, names: &[&str]) -> Result<Option<String>, Phrase> {
+        self.take(names).map(|value| scalar(&value).ok_or_else(|| wrong(names, phrase!(a_text, "text")))).transpose()
     }
 
-    pub fn list(&mut self, names: &[&str]) -> Result<Vec<String>, String> {
+    pub fn list(&mut self, names: &[&str]) -> Result<Vec<String>, Phrase> {
         let Some(value) = self.take(names) else { return Ok(Vec::new()) };
         let texts = value.as_array().and_then(|items| items.iter().map(scalar).collect());
-        texts.ok_or_else(|| wrong(names, "a list of texts"))
+        texts.ok_or_else(|| wrong(names, phrase!(a_list_of_texts, "a list of texts")))
     }
 
-    pub fn map(&mut self, names: &[&str]) -> Result<BTreeMap<String, String>, String> {
+    pub fn map(&mut self, names: &[&str]) -> Result<BTreeMap<String, String>, Phrase> {
         let Some(value) = self.take(names) else { return Ok(BTreeMap::new()) };
         let pair = |(name, value): (&String, _)| Some((name.clone(), scalar(value)?));
         let pairs = value.as_object().and_then(|all| all.iter().filter(|(_, it)| !it.is_null()).map(pair).collect());
-        pairs.ok_or_else(|| wrong(names, "a table of names and texts"))
+        pairs.ok_or_else(|| wrong(names, phrase!(a_table_of_texts, "a table of names and texts")))
     }
 
     /// The names of the remaining fields that are not blank.
@@ -53,6 +55,11 @@ fn is_blank(value: &Value) -> bool {
     }
 }
 
-fn wrong(names: &[&str], expected: &str) -> String {
-    format!("Its `{}` is not {expected}. Correct that in the file.", names[0])
+fn wrong(names: &[&str], expected: Phrase) -> Phrase {
+    phrase!(
+        import_wrong_type,
+        "Its `{setting}` is not {expected}. Correct that in the file.",
+        setting = names[0],
+        expected
+    )
 }

@@ -8,6 +8,7 @@ use serde_json::Value;
 
 use crate::base::limits::{IMPORTED_FILE_BYTES, MIB};
 use crate::base::paths::folder_from;
+use crate::base::phrase::{Phrase, ToPhrase, phrase};
 use crate::base::text::{mend_surrogates, read_at_most};
 use crate::mcp::servers::{ImportSource, SourceFile};
 use crate::platform;
@@ -41,19 +42,25 @@ pub fn all(user: &Path, project: Option<&Path>) -> Vec<SourceFile> {
 }
 
 /// Returns null if the file is missing or empty. An error doesn't quote the file, which may hold keys.
-pub fn parse(file: &Path) -> Result<Value, String> {
+pub fn parse(file: &Path) -> Result<Value, Phrase> {
     let text = match read(file) {
         Err(error) if matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory) => String::new(),
-        read => read.map_err(|error| error.to_string())?,
+        read => read.map_err(|error| error.to_phrase())?,
     };
     if file.extension().is_some_and(|extension| extension == "toml") {
         return toml::from_str(&text).map_err(|error| {
             let before = text.bytes().take(error.span().map_or(0, |span| span.start));
-            format!("line {}: {}", 1 + before.filter(|byte| *byte == b'\n').count(), error.message())
+            phrase!(
+                at_line,
+                "line {line}: {cause}",
+                line = 1 + before.filter(|byte| *byte == b'\n').count(),
+                cause = error.message()
+            )
         });
     }
-    jsonc_parser::parse_to_serde_value(&mend_surrogates(&text), &Default::default())
-        .map_err(|error| format!("line {}: {}", error.line_display(), error.kind()))
+    jsonc_parser::parse_to_serde_value(&mend_surrogates(&text), &Default::default()).map_err(|error| {
+        phrase!(at_line, "line {line}: {cause}", line = error.line_display(), cause = Phrase::of(error.kind()))
+    })
 }
 
 pub fn read(file: &Path) -> io::Result<String> {

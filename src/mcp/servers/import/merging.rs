@@ -4,6 +4,7 @@ use std::collections::HashSet;
 use std::path::Path;
 
 use super::folders;
+use crate::base::phrase::phrase;
 use crate::base::text::word;
 use crate::config::{EnvValue, ServerSettings};
 use crate::mcp::servers::candidate::Concern;
@@ -31,8 +32,11 @@ pub fn merge(drafts: &mut [Draft], catalog: &Catalog) {
             |id: &str| EnvValue::Secret { secret: key_extraction::secret_name(&draft.name, &format!("input-{id}")) };
         values::replace_secrets(&mut draft.server, secret);
         draft.problem = listed_as(draft, catalog).map(|name| {
-            Obstacle::Exists
-                .because(format!("The list has {name:?} already. To take this one instead, remove that first."))
+            Obstacle::Exists.because(phrase!(
+                import_exists,
+                "The list has {name:?} already. To take this one instead, remove that first.",
+                name
+            ))
         });
     }
 }
@@ -69,8 +73,12 @@ fn absorb(first: &mut Draft, copy: &mut Draft) {
     let news: Vec<_> = copy.warnings.drain(..).filter(|warning| !first.warnings.contains(warning)).collect();
     first.warnings.extend(news);
     let file = first.origin.as_ref().map(|origin| origin.file.display().to_string()).unwrap_or_default();
-    copy.problem =
-        Some(Obstacle::Exists.because(format!("It is the same as {:?} in {file}, and is taken once.", first.name)));
+    copy.problem = Some(Obstacle::Exists.because(phrase!(
+        import_is_repeated,
+        "It is the same as {name:?} in {file}, and is taken once.",
+        name = first.name,
+        file
+    )));
 }
 
 fn rename(draft: &mut Draft, used: &mut HashSet<String>, catalog: &Catalog) {
@@ -86,9 +94,17 @@ fn rename(draft: &mut Draft, used: &mut HashSet<String>, catalog: &Catalog) {
     let numbered = (2..).map(|number| format!("{longer}-{number}"));
     let name = [plain.clone(), longer.clone()].into_iter().chain(numbered).find(is_free).unwrap_or_default();
     if name != draft.name {
-        let why =
-            if name == plain { "a name has only ASCII letters, digits, `-` and `_`" } else { "another has that name" };
-        draft.warnings.push(Concern::Renamed.because(format!("It was {:?}, but {why}.", draft.name)));
+        let why = if name == plain {
+            phrase!(name_is_not_plain, "a name has only ASCII letters, digits, `-` and `_`")
+        } else {
+            phrase!(name_is_taken, "another has that name")
+        };
+        draft.warnings.push(Concern::Renamed.because(phrase!(
+            import_renamed,
+            "It was {name:?}, but {why}.",
+            name = draft.name,
+            why
+        )));
     }
     used.insert(name.clone());
     draft.name = name;

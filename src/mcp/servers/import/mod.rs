@@ -19,6 +19,7 @@ use variables::Variables;
 
 use super::{Catalog, Draft, ImportSource, Obstacle, SourceFile, checks, values};
 use crate::base::limits::IMPORTED_SERVERS;
+use crate::base::phrase::{Phrase, phrase};
 use crate::config::{ServerSettings, Settings};
 
 pub fn drafts(
@@ -32,12 +33,14 @@ pub fn drafts(
     for origin in files::all(reader.user, project) {
         let real = origin.file.canonicalize().unwrap_or_else(|_| origin.file.clone());
         if from.is_none_or(|program| program == origin.program) && seen.insert(real) {
-            drafts.extend(reader.file(&origin).unwrap_or_else(|cause| vec![unreadable(origin, &cause)]));
+            drafts.extend(reader.file(&origin).unwrap_or_else(|cause| vec![unreadable(origin, cause)]));
         }
     }
     for draft in drafts.iter_mut().filter(|draft| is_own(&draft.server, &catalog.settings, own_url)) {
-        draft.problem =
-            Some(Obstacle::OwnBridge.because("It leads to Longleash itself, so it should stay where it is."));
+        draft.problem = Some(
+            Obstacle::OwnBridge
+                .because(phrase!(import_is_own_bridge, "It leads to Longleash itself, so it should stay where it is.")),
+        );
     }
     merging::merge(&mut drafts, catalog);
     Ok(drafts)
@@ -51,10 +54,10 @@ struct FileImporter<'a> {
 }
 
 impl FileImporter<'_> {
-    fn file(&mut self, origin: &SourceFile) -> Result<Vec<Draft>, String> {
+    fn file(&mut self, origin: &SourceFile) -> Result<Vec<Draft>, Phrase> {
         let root = files::parse(&origin.file)?;
         if !root.is_object() && !root.is_null() {
-            return Err("it holds no object".into());
+            return Err(phrase!(holds_no_object, "it holds no object"));
         }
         let project = self.project.filter(|_| origin.is_untrusted);
         let is_vscode_settings = origin.program == ImportSource::Vscode && origin.file.ends_with("settings.json");
@@ -66,7 +69,12 @@ impl FileImporter<'_> {
         for (folder, section) in root["projects"].as_object().into_iter().flatten().filter(|_| has_projects) {
             let folder = Path::new(folder);
             let found = self.section(origin, section, Some(folder), &section["disabledMcpServers"]);
-            let in_project = |cause| vec![unreadable(origin.clone(), &format!("for {}, {cause}", folder.display()))];
+            let in_project = |cause| {
+                vec![unreadable(
+                    origin.clone(),
+                    phrase!(for_folder, "for {folder}, {cause}", folder = folder.display(), cause),
+                )]
+            };
             drafts.extend(found.unwrap_or_else(in_project));
             if self.project == Some(folder) {
                 self.rejected = section["disabledMcpjsonServers"].clone();
@@ -82,7 +90,7 @@ impl FileImporter<'_> {
         section: &Value,
         project: Option<&Path>,
         off: &Value,
-    ) -> Result<Vec<Draft>, String> {
+    ) -> Result<Vec<Draft>, Phrase> {
         let (keys, are_expanded): (&[_], _) = match origin.program {
             ImportSource::ClaudeCode | ImportSource::Cursor | ImportSource::Vscode => {
                 (&["mcpServers", "servers"], true)
@@ -94,17 +102,25 @@ impl FileImporter<'_> {
         let variables = Variables { are_expanded, user: self.user, project, inputs: &section["inputs"] };
         let mut drafts = Vec::new();
         for key in keys.iter().filter(|key| !section[key].is_null()) {
-            let entries =
-                section[key].as_object().ok_or_else(|| format!("`{key}` is not a table of servers by name"))?;
+            let entries = section[key]
+                .as_object()
+                .ok_or_else(|| phrase!(not_a_server_table, "`{key}` is not a table of servers by name", key))?;
             if entries.len() > IMPORTED_SERVERS {
-                return Err(format!("it lists over {IMPORTED_SERVERS} servers"));
+                return Err(phrase!(
+                    too_many_servers,
+                    "it lists over {imported_servers} servers",
+                    imported_servers = IMPORTED_SERVERS
+                ));
             }
             for (name, entry) in entries {
                 let (EntryParser { mut server, warnings, .. }, problem) = EntryParser::read(entry, variables);
                 server.projects.extend(project.map(|project| project.to_string_lossy().into()));
                 let is_off = off.as_array().is_some_and(|names| names.iter().any(|it| it == name));
                 let is_gone = project.is_some_and(|project| !project.is_absolute() || !project.is_dir());
-                let gone = || Obstacle::Invalid.because("Its project's folder is not on this computer.");
+                let gone = || {
+                    Obstacle::Invalid
+                        .because(phrase!(import_folder_missing, "Its project's folder is not on this computer."))
+                };
                 let problem = problem.or(is_off.then(entry::disabled)).or(is_gone.then(gone));
                 drafts.push(Draft { name: name.clone(), origin: Some(origin.clone()), server, warnings, problem });
             }
@@ -113,9 +129,13 @@ impl FileImporter<'_> {
     }
 }
 
-fn unreadable(origin: SourceFile, cause: &str) -> Draft {
+fn unreadable(origin: SourceFile, cause: Phrase) -> Draft {
     let name = origin.file.file_name().unwrap_or_default().to_string_lossy().into();
-    let problem = Obstacle::Unreadable.because(format!("It can't be read: {cause}. Correct it, and import again."));
+    let problem = Obstacle::Unreadable.because(phrase!(
+        import_unreadable,
+        "It can't be read: {cause}. Correct it, and import again.",
+        cause
+    ));
     Draft { name, problem: Some(problem), origin: Some(origin), ..Draft::default() }
 }
 

@@ -6,6 +6,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 use serde_json::Value;
 
+use crate::base::phrase::{Phrase, phrase};
 use crate::config::EnvValue;
 use crate::mcp::servers::{pattern, values};
 
@@ -21,19 +22,23 @@ pub struct Variables<'a> {
 
 impl Variables<'_> {
     /// Expands each `${...}`, except those for which `is_left` holds. An input becomes a secret named by its id.
-    pub fn expand(&self, text: &str, is_left: impl Fn(&str) -> bool) -> Result<EnvValue, String> {
+    pub fn expand(&self, text: &str, is_left: impl Fn(&str) -> bool) -> Result<EnvValue, Phrase> {
         self.replace(text, |form| if is_left(form) { Ok(None) } else { self.meaning(form, true) })
     }
 
     /// Expands a setting that must be plain text, with no secret or variable.
-    pub fn fixed(&self, setting: &str, text: &str) -> Result<String, String> {
+    pub fn fixed(&self, setting: &str, text: &str) -> Result<String, Phrase> {
         match self.replace(text, |form| self.meaning(form, false))? {
             EnvValue::Text(text) => Ok(text),
-            _ => Err(format!("Its `{setting}` comes from a variable, so it can't be shown. Write the path out.")),
+            _ => Err(phrase!(
+                setting_from_variable,
+                "Its `{setting}` comes from a variable, so it can't be shown. Write the path out.",
+                setting
+            )),
         }
     }
 
-    fn replace(&self, text: &str, with: impl Fn(&str) -> Result<Option<EnvValue>, String>) -> Result<EnvValue, String> {
+    fn replace(&self, text: &str, with: impl Fn(&str) -> Result<Option<EnvValue>, Phrase>) -> Result<EnvValue, Phrase> {
         static FORM: LazyLock<Regex> = LazyLock::new(|| pattern(r"\$\{([^{}]+)\}"));
         let (mut parts, mut done) = (Vec::new(), 0);
         for form in FORM.captures_iter(text).filter(|_| self.are_expanded) {
@@ -45,11 +50,17 @@ impl Variables<'_> {
         Ok(values::joined(parts.into_iter().chain([EnvValue::Text(text[done..].into())])))
     }
 
-    fn meaning(&self, form: &str, may_vary: bool) -> Result<Option<EnvValue>, String> {
+    fn meaning(&self, form: &str, may_vary: bool) -> Result<Option<EnvValue>, Phrase> {
         let text = |text: &str| EnvValue::Text(text.into());
         let (name, default) = form.split_once(":-").map_or((form, None), |(name, default)| (name, Some(default)));
         let name = name.strip_prefix("env:").unwrap_or(name);
-        let unknown = |what| Err(format!("It uses `${{{what}}}`, which only the editor knows. Write the value out."));
+        let unknown = |what: String| {
+            Err(phrase!(
+                editor_variable,
+                "It uses `${{{what}}}`, which only the editor knows. Write the value out.",
+                what
+            ))
+        };
         Ok(Some(match (name, name.split_once(':')) {
             ("userHome" | "HOME", _) => text(&self.user.to_string_lossy()),
             ("pathSeparator" | "/", _) => text("/"),

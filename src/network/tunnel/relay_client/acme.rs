@@ -18,6 +18,7 @@ use tokio_rustls::rustls::pki_types::PrivateKeyDer;
 use tokio_rustls::rustls::sign::CertifiedKey;
 
 use crate::base::paths::expand_home;
+use crate::base::phrase::phrase;
 use crate::config::{RelaySettings, write_private};
 
 const POLLING: RetryPolicy = RetryPolicy::new().backoff(1.5).timeout(Duration::from_secs(90));
@@ -67,7 +68,8 @@ impl CertificateAuthority {
 
     fn builder(&self) -> Result<AccountBuilder> {
         let Some(root) = &self.root else { return Ok(Account::builder()?) };
-        Account::builder_with_root(root).with_context(|| format!("`acme_root`, {}, can't be used", root.display()))
+        Account::builder_with_root(root)
+            .with_context(|| phrase!(acme_root_unusable, "`acme_root`, {file}, can't be used", file = root.display()))
     }
 
     /// Fetches the directory again, because `instant-acme` doesn't expose its CAA identities.
@@ -86,8 +88,13 @@ impl CertificateAuthority {
             return Ok(BTreeMap::new());
         }
         // The parser's error message could quote the private key.
-        let damaged =
-            |_| anyhow!("{} is damaged. Restore it; or delete it, and renew any CAA record", self.file.display());
+        let damaged = |_| {
+            anyhow!(phrase!(
+                acme_account_damaged,
+                "{file} is damaged. Restore it; or delete it, and renew any CAA record",
+                file = self.file.display()
+            ))
+        };
         serde_json::from_slice(&std::fs::read(&self.file)?).map_err(damaged)
     }
 }

@@ -24,6 +24,7 @@ use utoipa::ToSchema;
 
 use super::acme::{self, CertificateAuthority};
 use crate::base::daemon_log::log;
+use crate::base::phrase::{Phrase, Wording, phrase};
 use crate::base::random;
 use crate::base::text::clip;
 use crate::config::{RelaySettings, write_private};
@@ -51,6 +52,8 @@ pub struct CertificateState {
     /// Why the certificate could not be renewed.
     #[schema(required)]
     pub problem: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub problem_wording: Option<Wording>,
 }
 
 pub struct Certificates {
@@ -84,7 +87,7 @@ struct RenewalSchedule {
     ask_at: Timestamp,
     no_order_before: Timestamp,
     refusals: u32,
-    problem: Option<String>,
+    problem: Option<Phrase>,
 }
 
 impl ResolvesServerCert for CertResolver {
@@ -133,11 +136,18 @@ impl Certificates {
     pub fn state(&self) -> Option<CertificateState> {
         let (IssuedCertificate { key, until, caa, .. }, problem) =
             (self.current()?, self.schedule.lock().problem.clone());
-        Some(CertificateState { expires_at: until, fingerprint: fingerprint(&key.cert[0]), caa, problem })
+        let (problem_wording, problem) = (problem.as_ref().and_then(Phrase::wording), problem.map(Into::into));
+        Some(CertificateState {
+            expires_at: until,
+            fingerprint: fingerprint(&key.cert[0]),
+            caa,
+            problem,
+            problem_wording,
+        })
     }
 
     /// Must run only while the daemon is registered, because the authority validates through the relay.
-    pub async fn keep_renewed(&self, report: impl Fn(Option<String>)) -> Infallible {
+    pub async fn keep_renewed(&self, report: impl Fn(Option<Phrase>)) -> Infallible {
         loop {
             let problem = self.schedule.lock().problem.clone();
             report(problem);
@@ -186,7 +196,8 @@ impl Certificates {
             }
             Ok(issued)
         };
-        let outcome = timeout(ORDER_TIMEOUT, ordering).await.context("no answer came").flatten();
+        let outcome =
+            timeout(ORDER_TIMEOUT, ordering).await.context(phrase!(no_answer_came, "no answer came")).flatten();
         *self.resolver.challenge.lock() = None;
         let (now, mut schedule) = (Timestamp::now(), self.schedule.lock());
         let error = match outcome {
@@ -210,16 +221,20 @@ impl Certificates {
             RETRY_AFTER_ERROR
         };
         let hint = match refusal.and_then(|it| it.r#type.as_deref()?.rsplit(':').next()) {
-            Some("caa") => " The CAA record must name this computer's account.",
-            Some("connection" | "dns" | "tls" | "unauthorized") => " It must reach the relay at that name on port 443.",
-            _ => "",
+            Some("caa") => phrase!(caa_hint, " The CAA record must name this computer's account."),
+            Some("connection" | "dns" | "tls" | "unauthorized") => {
+                phrase!(port_443_hint, " It must reach the relay at that name on port 443.")
+            }
+            _ => Phrase::default(),
         };
         let cause = refusal.and_then(|it| it.detail.clone()).unwrap_or_else(|| format!("{error:#}"));
-        let problem = format!(
-            "{} gave no certificate for {}: {}.{hint} `longleash remote relay` tries again at once.",
-            self.authority.directory,
-            self.host,
-            clip(cause.trim_end_matches('.'), 500)
+        let problem = phrase!(
+            no_certificate,
+            "{authority} gave no certificate for {host}: {cause}.{hint} `longleash remote relay` tries again at once.",
+            authority = self.authority.directory,
+            host = self.host,
+            cause = clip(cause.trim_end_matches('.'), 500),
+            hint
         );
         if self.current().is_some() && schedule.problem.is_none() {
             log(&problem);

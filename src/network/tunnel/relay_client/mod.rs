@@ -19,6 +19,7 @@ use tokio_rustls::client::TlsStream;
 use tokio_util::compat::FuturesAsyncReadCompatExt;
 
 use super::TunnelContext;
+use crate::base::phrase::{Phrase, phrase};
 use crate::base::refusal::Fault;
 use crate::config::{RelayDomain, RelaySettings, write_private};
 use crate::network::relay::protocol::{self, HEARTBEAT, answer};
@@ -40,10 +41,10 @@ pub struct RelayClient {
 
 impl RelayClient {
     pub fn new(settings: &RelaySettings, context: &TunnelContext) -> Result<Self> {
-        let domain = settings
-            .domain
-            .as_ref()
-            .context("No relay is named. Run `longleash remote relay DOMAIN`, or set `domain` under [relay]")?;
+        let domain = settings.domain.as_ref().context(phrase!(
+            no_relay_named,
+            "No relay is named. Run `longleash remote relay DOMAIN`, or set `domain` under [relay]"
+        ))?;
         platform::create_private_folder(&context.relay_folder)?;
         let key = own_key(&context.relay_folder.join("key.pem"))?;
         let host = format!("{}.{}", protocol::name_of(&key.subject_public_key_info()), domain.host);
@@ -57,7 +58,7 @@ impl RelayClient {
     }
 
     /// Runs until the relay is lost. `report` gets the URL while there is a valid certificate, or else the problem.
-    pub async fn run(&self, report: impl Fn(Option<String>, Option<String>)) -> Fault {
+    pub async fn run(&self, report: impl Fn(Option<String>, Option<Phrase>)) -> Fault {
         let connecting = async { self.register(self.dial().await?).await };
         let mut connection = match connecting.await {
             Ok(connection) => connection,
@@ -68,7 +69,8 @@ impl RelayClient {
                 let relay = identity(&connection);
                 connection = tokio::select! {
                     Err(cause) = self.serve_streams(connection) => {
-                        return Fault::new(format!("The relay was lost: {cause:#}"), "It is being dialled again.");
+                        let lost = phrase!(relay_lost, "The relay was lost: {cause}", cause);
+                        return Fault::new(lost, phrase!(dialling_again, "It is being dialled again."));
                     }
                     other = self.find_other_relay(relay) => other,
                 };
@@ -91,13 +93,19 @@ impl RelayClient {
             socket.set_nodelay(true)?;
             let connection = self.tls.connect(self.own.host.clone().try_into()?, socket).await?;
             let is_relay = connection.get_ref().1.alpn_protocol() == Some(protocol::ALPN);
-            anyhow::ensure!(is_relay, "something else answers there");
+            anyhow::ensure!(is_relay, phrase!(something_else_answers, "something else answers there"));
             Ok(connection)
         };
-        timeout(RESPONSE_TIMEOUT, dialling).await.context("no answer came").flatten().map_err(|cause| {
-            let fix = "Check this computer's network, that `longleash relay` runs, and that a wildcard DNS record leads to it.";
-            Fault::new(format!("No relay answers at {address}: {cause:#}"), fix)
-        })
+        timeout(RESPONSE_TIMEOUT, dialling).await.context(phrase!(no_answer_came, "no answer came")).flatten().map_err(
+            |cause| {
+                let fix = phrase!(
+                    check_relay,
+                    "Check this computer's network, that `longleash relay` runs, and that a wildcard DNS record leads \
+                     to it."
+                );
+                Fault::new(phrase!(no_relay_answers, "No relay answers at {address}: {cause}", address, cause), fix)
+            },
+        )
     }
 
     async fn register(&self, mut connection: RelayConnection) -> Result<RelayConnection, Fault> {
@@ -111,22 +119,33 @@ impl RelayClient {
             connection.flush().await?;
             Ok(connection.read_u8().await?)
         };
-        let get_invitation =
-            "Get it from the operator, run `longleash secret set invitation`, and add `--invitation invitation`.";
-        Err(match timeout(RESPONSE_TIMEOUT, asking).await.context("no answer came").flatten() {
-            Ok(answer::REGISTERED) => return Ok(connection),
-            Ok(answer::WRONG_NAME) => {
-                Fault::new("The relay serves another domain", "Give the domain that it was started with.")
-            }
-            Ok(answer::WRONG_INVITATION) if invitation.is_empty() => {
-                Fault::new("The relay needs an invitation", get_invitation)
-            }
-            Ok(answer::WRONG_INVITATION) => Fault::new("The relay refused the invitation", get_invitation),
-            Ok(other) => {
-                Fault::new(format!("The relay gave the unknown answer {other}"), "Upgrade Longleash on this computer.")
-            }
-            Err(cause) => Fault::new(format!("The relay hung up: {cause:#}"), "It is being dialled again."),
-        })
+        let get_invitation = phrase!(
+            get_invitation,
+            "Get it from the operator, run `longleash secret set invitation`, and add `--invitation invitation`."
+        );
+        Err(
+            match timeout(RESPONSE_TIMEOUT, asking).await.context(phrase!(no_answer_came, "no answer came")).flatten() {
+                Ok(answer::REGISTERED) => return Ok(connection),
+                Ok(answer::WRONG_NAME) => Fault::new(
+                    phrase!(relay_of_other_domain, "The relay serves another domain"),
+                    phrase!(give_relay_domain, "Give the domain that it was started with."),
+                ),
+                Ok(answer::WRONG_INVITATION) if invitation.is_empty() => {
+                    Fault::new(phrase!(relay_needs_invitation, "The relay needs an invitation"), get_invitation)
+                }
+                Ok(answer::WRONG_INVITATION) => {
+                    Fault::new(phrase!(invitation_refused, "The relay refused the invitation"), get_invitation)
+                }
+                Ok(other) => Fault::new(
+                    phrase!(relay_unknown_answer, "The relay gave the unknown answer {other}", other),
+                    phrase!(upgrade_here, "Upgrade Longleash on this computer."),
+                ),
+                Err(cause) => Fault::new(
+                    phrase!(relay_hung_up, "The relay hung up: {cause}", cause),
+                    phrase!(dialling_again, "It is being dialled again."),
+                ),
+            },
+        )
     }
 
     async fn serve_streams(&self, connection: RelayConnection) -> Result<()> {
@@ -138,7 +157,7 @@ impl RelayClient {
                 let arrival = NewConnection { stream: Box::new(stream.compat()), way: Ingress::Relay, tls };
                 self.context.arrivals.send(arrival).await.ok().context("the daemon is stopping")?;
             }
-            bail!("it closed the connection")
+            bail!(phrase!(closed_connection, "it closed the connection"))
         };
         // After a sleep or a change of network, only a missed heartbeat shows that the connection is dead.
         let beating = async {
@@ -147,8 +166,10 @@ impl RelayClient {
                     heartbeats.write_u8(0).await?;
                     heartbeats.read_u8().await
                 };
-                let echoed = timeout(RESPONSE_TIMEOUT, beat).await.context("it stopped answering")?;
-                echoed.context("it closed the connection")?;
+                let echoed = timeout(RESPONSE_TIMEOUT, beat)
+                    .await
+                    .context(phrase!(stopped_answering, "it stopped answering"))?;
+                echoed.context(phrase!(closed_connection, "it closed the connection"))?;
                 sleep(HEARTBEAT).await;
             }
         };
@@ -183,6 +204,10 @@ fn own_key(file: &Path) -> Result<KeyPair> {
     }
     let read = || anyhow::Ok(KeyPair::from_pem(&std::fs::read_to_string(file)?)?);
     read().with_context(|| {
-        format!("Can't read {}. Restore it; or delete it, which gives this computer a new name", file.display())
+        phrase!(
+            relay_key_unreadable,
+            "Can't read {file}. Restore it; or delete it, which gives this computer a new name",
+            file = file.display()
+        )
     })
 }

@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 
 use super::moves::AgentMove;
 use crate::agent::{RunCommand, RunReport};
+use crate::base::phrase::Phrase;
 use crate::model::event::{
     Abilities, ForkPoint, Notice, NoticeCode, Opened, PermissionOption, RunInfo, Task, TaskKind, UsageLimit,
 };
@@ -62,7 +63,7 @@ impl Agent {
     }
 
     pub fn act(&mut self, next: AgentMove) {
-        let notice = NoticeCode::AgentExited.saying("");
+        let notice = NoticeCode::AgentExited.saying(Phrase::default());
         let call = |id| ToolCall(json!({"toolCallId": format!("call {id}")}).as_object().unwrap().clone());
         let report = match next {
             _ if self.has_exited => return,

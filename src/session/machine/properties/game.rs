@@ -9,6 +9,7 @@ use super::agent::Agent;
 use super::moves::{AgentMove, Edit, Flavour, Loss, Move};
 use super::oracle::{Oracle, Process};
 use crate::agent::{RunCommand, RunReport};
+use crate::base::phrase::Phrase;
 use crate::config::Action;
 use crate::model::event::{Counts, Decision, Delivery, Fact, Prompt, Status, Undo};
 use crate::model::update::ToolCall;
@@ -229,7 +230,7 @@ impl Game {
         if is_for_end {
             self.oracle.latest.clone_from(&id);
         }
-        self.feed(Input::Checkpointed(id.map(|id| Checkpoint { id, changes: None }).ok_or_else(String::new)));
+        self.feed(Input::Checkpointed(id.map(|id| Checkpoint { id, changes: None }).ok_or_else(Phrase::default)));
     }
 
     fn read_report(&mut self) -> bool {

@@ -1,6 +1,6 @@
 import { batch, computed, signal } from "@preact/signals";
 import type { Api } from "../../api/routes";
-import type { Agent, Approval, Session, SessionList } from "../../api/types";
+import type { Agent, Approval, Session, SessionList, Wording } from "../../api/types";
 import { coalesce } from "../coalesce";
 import { projectOf } from "../projectOf";
 import { load, save } from "../storage";
@@ -9,6 +9,9 @@ import { needsAPerson } from "./needsAPerson";
 
 const PAGE = 30;
 const MOST_STOPPED = 100;
+
+/** The demo is our own agent, so its name is translated. It is set once the dictionary has loaded. */
+export const demoName = signal("");
 
 type Snapshot = { sessions: Session[]; stopped: Session[]; approvals: Approval[]; agents: Agent[] };
 
@@ -31,8 +34,11 @@ export class Overview {
   /** The sessions that stopped early and need the user, even those that are older than the pages shown. */
   readonly stopped = signal<Session[]>([]);
   readonly approvals = signal<Approval[]>([]);
-  readonly agents = signal<Agent[]>([]);
-  readonly configError = signal<string | null>(null);
+  private readonly offered = signal<Agent[]>([]);
+  readonly agents = computed(() =>
+    this.offered.value.map((agent) => (agent.demo ? { ...agent, name: demoName.value } : agent)),
+  );
+  readonly configError = signal<{ message: string; wording?: Wording | null } | null>(null);
   /** Whether the lists have been loaded from the daemon, and not only from the cache. */
   readonly isLive = signal(false);
 
@@ -72,7 +78,8 @@ export class Overview {
       this.show(snapshot);
       this.hasMore.value = listed.next != null;
       if (project === this.project.peek()) this.projectPages.value = ofProject;
-      this.configError.value = offered.configError ?? null;
+      const { configError: message, configErrorWording: wording } = offered;
+      this.configError.value = message ? { message, wording } : null;
       this.isLive.value = true;
     });
     writeCache(this.device, "overview", snapshot);
@@ -102,7 +109,7 @@ export class Overview {
     this.sessions.value = sessions;
     this.stopped.value = stopped;
     this.approvals.value = approvals;
-    this.agents.value = agents;
+    this.offered.value = agents;
   }
 
   /** Fetches every page shown so far, starting at the first, because activity changes the order of sessions. */

@@ -11,6 +11,7 @@ import type {
   Shipment,
   UsageLimit,
   Verdict,
+  Wording,
 } from "../../api/types";
 import { blockText, type Fields, fields, list, text } from "../../api/untrustedJson";
 
@@ -32,7 +33,7 @@ export type Item = { seq: number } & (
       question?: string;
       outcome?: Resolution;
     }
-  | { kind: "notice"; code: string; message: string }
+  | { kind: "notice"; code: string; message: string; wording?: Wording | null }
   | {
       kind: "end";
       turn: string;
@@ -143,7 +144,7 @@ function toItem(event: Event): Item | undefined {
         redo: event.redo,
       };
     case "notice":
-      return { seq, kind: "notice", code: event.code, message: event.message };
+      return { seq, kind: "notice", code: event.code, message: event.message, wording: event.wording };
     case "approval_requested": {
       const { approvalId: id, toolCall: call, verdict, question } = event;
       return { seq, kind: "approval", id, call, verdict, question: question?.message };

@@ -1,6 +1,6 @@
 import { signal } from "@preact/signals";
 import { ApiError } from "../../api/http";
-import type { Delivery } from "../../api/types";
+import type { Delivery, Wording } from "../../api/types";
 import type { Computer } from "../computer/Computer";
 import { currentComputer, findComputer } from "../computer/computers";
 import { keysUnder, loadJson, save } from "../storage";
@@ -27,7 +27,7 @@ export type UnsentPrompt = Prompt & {
   /** True if the prompt couldn't be sent at once. It is false during the first attempt on a live connection. */
   delayed: boolean;
   /** The daemon's error, if it refused. The session's later prompts wait until this one is retried or discarded. */
-  refusal?: { code: string; message: string };
+  refusal?: { code: string; message: string; wording?: Wording | null };
   /** The user has removed it. It may have arrived all the same, so the daemon must be told. */
   withdrawn?: boolean;
 };
@@ -161,7 +161,10 @@ async function send(computer: Computer, unsent: UnsentPrompt) {
     discardPrompts((other) => other.id === id && !other.withdrawn);
   } catch (error) {
     if (!isRefusal(error)) throw error;
-    amend(id, { delayed: true, refusal: { code: error.code, message: error.message } });
+    amend(id, {
+      delayed: true,
+      refusal: { code: error.code, message: error.message, wording: error.wording },
+    });
   }
 }
 

@@ -10,7 +10,7 @@ export function AgentNotes({ agent }: { agent: Agent }) {
       <Caveat agent={agent} />
       {agent.hint && (
         <Callout tone="quiet" title={t.agents.hint}>
-          <DaemonMessage text={agent.hint} />
+          <DaemonMessage text={agent.hint} wording={agent.hintWording} />
         </Callout>
       )}
     </>
@@ -21,7 +21,7 @@ export function Caveat({ agent }: { agent: Agent }) {
   if (!agent.caveat) return null;
   return (
     <Callout tone="waiting" title={t.agents.caveat}>
-      <DaemonMessage text={agent.caveat} />
+      <DaemonMessage text={agent.caveat} wording={agent.caveatWording} />
     </Callout>
   );
 }

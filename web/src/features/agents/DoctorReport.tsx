@@ -48,37 +48,31 @@ function Findings({ title, children }: { title: string; children: ComponentChild
   );
 }
 
-function checkRow({ id, status, detail, fix }: DoctorCheck) {
+function checkRow({ id, ...found }: DoctorCheck) {
   const name = lookUp(t.doctor.checks, id) ?? id;
-  return <Finding name={name} status={status} word={t.doctor.status[status]} detail={detail} fix={fix} />;
+  return <Finding name={name} word={t.doctor.status[found.status]} {...found} />;
 }
 
-function abilityRow({ id, has, detail }: AgentAbility) {
+function abilityRow({ id, has, ...found }: AgentAbility) {
   const name = lookUp(t.doctor.abilities, id) ?? id;
   const word = has ? t.doctor.has : t.doctor.lacks;
-  return <Finding name={name} status={has ? "pass" : "skip"} word={word} detail={detail} />;
+  return <Finding name={name} status={has ? "pass" : "skip"} word={word} {...found} />;
 }
 
-type Props = {
-  name: string;
-  status: DoctorCheck["status"];
-  word: string;
-  detail: string;
-  fix?: string | null;
-};
+type Props = Omit<DoctorCheck, "id" | "fix"> & { name: string; word: string; fix?: string | null };
 
-function Finding({ name, status, word, detail, fix }: Props) {
+function Finding({ name, status, word, detail, detailWording, fix, fixWording }: Props) {
   return (
     <li class={`finding ${status}`}>
       <Icon name={ICONS[status]} />
       <strong>{name}</strong>
       <span class="finding-state">{word}</span>
       <p class="muted">
-        <DaemonMessage text={detail} />
+        <DaemonMessage text={detail} wording={detailWording} />
       </p>
       {fix && (
         <p>
-          <strong>{t.doctor.fix}:</strong> <DaemonMessage text={fix} />
+          <strong>{t.doctor.fix}:</strong> <DaemonMessage text={fix} wording={fixWording} />
         </p>
       )}
     </li>

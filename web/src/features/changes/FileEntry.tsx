@@ -4,7 +4,7 @@ import { TextButton } from "../../ui/Button";
 import { Icon } from "../../ui/Icon";
 import { t } from "../../ui/i18n";
 import { LoadingOrError } from "../../ui/LoadingOrError";
-import { OpenFile } from "../../ui/text/FileLink";
+import { OpenFile } from "../../ui/openFile";
 import { Phrase } from "../../ui/text/Phrase";
 import { useResource } from "../../ui/useResource";
 import { FilePath } from "./FilePath";

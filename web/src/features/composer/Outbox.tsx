@@ -6,7 +6,8 @@ import {
   withdrawPrompt,
 } from "../../data/session/outbox";
 import { IconButton } from "../../ui/IconButton";
-import { formatTime, lookUp, t } from "../../ui/i18n";
+import { formatTime, t } from "../../ui/i18n";
+import { refusalMessage } from "../../ui/useAction";
 import { fileProblem } from "../attachments/uploads";
 import { MessageLine } from "./MessageLine";
 
@@ -56,9 +57,7 @@ function SendStatus({ unsent, blocked }: { unsent: UnsentPrompt; blocked: boolea
   return (
     <span class="detail failure" role="alert">
       {t.composer.notSent}{" "}
-      {wasEditedTooLate(unsent)
-        ? t.unsent.editedTooLate
-        : (fileProblem(refusal) ?? lookUp(t.refusals, refusal.code) ?? refusal.message)}
+      {wasEditedTooLate(unsent) ? t.unsent.editedTooLate : (fileProblem(refusal) ?? refusalMessage(refusal))}
     </span>
   );
 }

@@ -12,13 +12,13 @@ export function TunnelProblems({ revision }: { revision: unknown }) {
     <>
       {tunnel?.problem && (
         <Callout tone="danger" title={tunnel.kind === "relay" ? t.remote.relayDown : t.remote.tunnelDown}>
-          <DaemonMessage text={tunnel.problem} />
+          <DaemonMessage text={tunnel.problem} wording={tunnel.problemWording} />
         </Callout>
       )}
       {certificate?.problem && (
         <Callout tone="waiting" title={t.remote.notRenewed}>
           <p>{t.remote.validUntil(formatTime(certificate.expiresAt))}</p>
-          <DaemonMessage text={certificate.problem} />
+          <DaemonMessage text={certificate.problem} wording={certificate.problemWording} />
         </Callout>
       )}
     </>

@@ -1,7 +1,7 @@
 import type { ComponentChildren } from "preact";
 import { useState } from "preact/hooks";
 import { lazySheet } from "../../ui/lazy";
-import { OpenFile } from "../../ui/text/FileLink";
+import { OpenFile } from "../../ui/openFile";
 
 const FileSheet = lazySheet(async () => (await import("./FileSheet")).FileSheet);
 

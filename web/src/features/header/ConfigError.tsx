@@ -1,6 +1,7 @@
 import { useComputer } from "../../data/computer/computers";
 import { Callout } from "../../ui/Callout";
 import { t } from "../../ui/i18n";
+import { translated } from "../../ui/i18n/daemon";
 
 export function ConfigError() {
   const { overview, label } = useComputer();
@@ -9,7 +10,7 @@ export function ConfigError() {
   return (
     <Callout tone="danger" title={t.home.configError} alert>
       {label.value && `${label.value}: `}
-      {configError.value}
+      {translated(configError.value.message, configError.value.wording)}
     </Callout>
   );
 }

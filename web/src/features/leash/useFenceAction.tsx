@@ -2,7 +2,7 @@ import { useState } from "preact/hooks";
 import { ApiError } from "../../api/http";
 import { Sheet } from "../../ui/Sheet";
 import { DaemonMessage } from "../../ui/text/DaemonMessage";
-import { useFormAction } from "../../ui/useAction";
+import { errorMessage, useFormAction } from "../../ui/useAction";
 import { words } from "./i18n";
 
 /**
@@ -16,7 +16,7 @@ export function useFenceAction() {
   function noteRefusal(error: unknown) {
     if (!(error instanceof ApiError && error.code === "no_fence")) throw error;
     form.clearFailure();
-    setRefusal(error.message);
+    setRefusal(errorMessage(error));
   }
 
   const sheet = refusal && (

@@ -5,7 +5,7 @@ import { Button } from "../../ui/Button";
 import { t } from "../../ui/i18n";
 import { LoadingOrError } from "../../ui/LoadingOrError";
 import { useResource } from "../../ui/useResource";
-import { skipsApprovals } from "../agents/modes";
+import { choiceName } from "../agents/modes";
 import { startApi } from "./api";
 import { words } from "./i18n";
 import "./newSession.css";
@@ -42,7 +42,12 @@ function OptionField({ option, agent, chosen, onChange }: Props & { option: Agen
   const id = useId();
   const { [option.id]: value, ...others } = chosen;
   const current = option.choices.find((choice) => choice.value === value);
-  const name = option.category === "model" ? words.options.model : option.name;
+  const name =
+    option.category === "model"
+      ? words.options.model
+      : option.category === "mode"
+        ? t.session.mode
+        : option.name;
   return (
     <div class="field">
       <label for={id}>{option.category === "mode" ? t.session.mode : name}</label>
@@ -56,7 +61,7 @@ function OptionField({ option, agent, chosen, onChange }: Props & { option: Agen
         <option selected={!current}>{words.options.default}</option>
         {option.choices.map((choice) => (
           <option key={choice.value} value={choice.value} selected={choice === current}>
-            {skipsApprovals(agent, option, choice.value) ? t.session.unaskedChoice(choice.name) : choice.name}
+            {choiceName(agent, option, choice)}
           </option>
         ))}
       </select>

@@ -4,6 +4,6 @@ import { words } from "./i18n";
 
 /** For a request's `catch`. It words a refusal of the branch or the base, which the app's own dictionary lacks. */
 export function reword(error: unknown): never {
-  if (!(error instanceof ApiError)) throw error;
-  throw new ApiError(error.code, lookUp(words.refusals, error.code) ?? error.message);
+  const message = error instanceof ApiError && lookUp(words.refusals, error.code);
+  throw message ? new ApiError(error.code, message) : error;
 }

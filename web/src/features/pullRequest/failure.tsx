@@ -27,7 +27,7 @@ export function Failure({ error }: { error: unknown }) {
   const fix = lookUp(words.fixes, error.code);
   return (
     <Callout tone="danger" title={title} alert>
-      {fix ? <DaemonMessage text={fix} /> : error.message}
+      {fix ? <DaemonMessage text={fix} /> : errorMessage(error)}
     </Callout>
   );
 }

@@ -1,6 +1,7 @@
-import type { ServerCandidate } from "../../api/types";
+import type { ServerCandidate, Wording } from "../../api/types";
 import { Callout } from "../../ui/Callout";
 import { lookUp, t } from "../../ui/i18n";
+import { translated } from "../../ui/i18n/daemon";
 import { DaemonMessage } from "../../ui/text/DaemonMessage";
 import { ExactText } from "../../ui/text/ExactText";
 import { type Fact, Facts } from "../../ui/text/Facts";
@@ -43,14 +44,15 @@ type RemarkProps = {
   titles: Record<string, string>;
   code: string;
   message: string;
+  wording?: Wording | null;
 };
 
 /** Shows a translated title, with the daemon's message below it because only that has the details. */
-function Remark({ tone, titles, code, message }: RemarkProps) {
+function Remark({ tone, titles, code, message, wording }: RemarkProps) {
   const title = lookUp(titles, code);
   return (
-    <Callout tone={tone} title={title ?? message}>
-      {title && <DaemonMessage text={message} />}
+    <Callout tone={tone} title={title ?? translated(message, wording)}>
+      {title && <DaemonMessage text={message} wording={wording} />}
     </Callout>
   );
 }

@@ -32,14 +32,15 @@ export function CheckSheet({ name, onSignIn, onClose }: Props) {
   );
 }
 
-function Result({ status, detail, fix, needsSignIn, bytes, tools }: ServerCheck) {
+function Result(check: ServerCheck) {
+  const { status, detail, detailWording, fix, fixWording, needsSignIn, bytes, tools } = check;
   return (
     <>
       <Callout {...summaryOf(status, needsSignIn)} alert>
-        <DaemonMessage text={detail} />
+        <DaemonMessage text={detail} wording={detailWording} />
         {fix && (
           <p>
-            <strong>{t.doctor.fix}:</strong> <DaemonMessage text={fix} />
+            <strong>{t.doctor.fix}:</strong> <DaemonMessage text={fix} wording={fixWording} />
           </p>
         )}
       </Callout>

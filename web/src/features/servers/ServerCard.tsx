@@ -59,7 +59,7 @@ export function ServerCard({ server, onChange }: { server: Server; onChange(): v
       <Facts facts={[...audienceFacts(server), rulesFact(tools)]} />
       {problem && (
         <Callout tone="danger" title={words.servers.problem}>
-          <DaemonMessage text={problem} />
+          <DaemonMessage text={problem} wording={server.problemWording} />
         </Callout>
       )}
       {failedCheck && !problem && <Callout tone="danger" title={words.servers.failedCheck} />}

@@ -9,6 +9,7 @@ import { t } from "../../ui/i18n";
 import { Sheet } from "../../ui/Sheet";
 import { DaemonMessage } from "../../ui/text/DaemonMessage";
 import { Phrase } from "../../ui/text/Phrase";
+import { errorMessage } from "../../ui/useAction";
 import { useRequest } from "../../ui/useRequest";
 import { words } from "./i18n";
 
@@ -26,7 +27,7 @@ export function SignInSheet({ server: { name, signedIn }, onClose }: { server: S
     const closed = new AbortController();
     // A phone may drop this request in the background. The server list, reloaded on return, then shows the result.
     api.awaitSignIn(data.id, closed.signal).then(onClose, (error) => {
-      if (error instanceof ApiError) setRefusal(error.message);
+      if (error instanceof ApiError) setRefusal(errorMessage(error));
     });
     return () => closed.abort();
   }, [data]);

@@ -9,7 +9,7 @@ import { t } from "../../ui/i18n";
 import { Sheet } from "../../ui/Sheet";
 import { useFormAction } from "../../ui/useAction";
 import { Caveat } from "../agents/AgentNotes";
-import { skipsApprovals } from "../agents/modes";
+import { choiceName } from "../agents/modes";
 import { JobRows, type JobSheet } from "../jobs/JobRows";
 import { words } from "../newSession/i18n";
 import { WorktreeMoveSheet } from "../newSession/WorktreeMoveSheet";
@@ -94,9 +94,7 @@ export function SettingsSheet({ session, onClose }: { session: Session; onClose(
           >
             {option.choices.map((choice) => (
               <option key={choice.value} value={choice.value}>
-                {skipsApprovals(agent, option, choice.value)
-                  ? t.session.unaskedChoice(choice.name)
-                  : choice.name}
+                {choiceName(agent, option, choice)}
               </option>
             ))}
           </select>

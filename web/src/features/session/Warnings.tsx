@@ -2,6 +2,7 @@ import type { Session } from "../../api/types";
 import { findAgent } from "../../data/computer/current";
 import { Icon, type IconName } from "../../ui/Icon";
 import { t } from "../../ui/i18n";
+import { translated } from "../../ui/i18n/daemon";
 import { skipsApprovals } from "../agents/modes";
 
 /** Says that a terminal is open, and that the agent may act without asking. A tap opens the settings, which say more. */
@@ -14,7 +15,7 @@ export function Warnings({ session, onOpen }: { session: Session; onOpen(): void
       {session.terminal && <Warning icon="execute" text={t.session.inTerminal} onOpen={onOpen} />}
       {name !== undefined && <Warning text={t.session.unasked(name)} urgent onOpen={onOpen} />}
       {agent?.caveat && !session.terminal && (
-        <Warning text={agent.caveat.replaceAll("`", "")} onOpen={onOpen} />
+        <Warning text={translated(agent.caveat, agent.caveatWording).replaceAll("`", "")} onOpen={onOpen} />
       )}
     </div>
   );

@@ -6,6 +6,7 @@ import { computers } from "../../data/computer/computers";
 import { Button, TextButton } from "../../ui/Button";
 import { Callout } from "../../ui/Callout";
 import { t } from "../../ui/i18n";
+import { translated } from "../../ui/i18n/daemon";
 import { Switch } from "../../ui/Switch";
 import { errorMessage, useAction } from "../../ui/useAction";
 import { useResource } from "../../ui/useResource";
@@ -114,7 +115,9 @@ function Test({ title, unavailableReason, send }: TestProps) {
       setReceipt(undefined);
       setReceipt(await send());
     });
-  const result = receipt && (receipt.ok ? t.push.accepted : t.push.refused(receipt.detail));
+  const result =
+    receipt &&
+    (receipt.ok ? t.push.accepted : t.push.refused(translated(receipt.detail, receipt.detailWording)));
   return (
     <li class="row">
       <span class="row-text">

@@ -5,6 +5,7 @@ import { Callout } from "../../ui/Callout";
 import { Disclosure } from "../../ui/Disclosure";
 import { Icon } from "../../ui/Icon";
 import { formatTime, lookUp, t } from "../../ui/i18n";
+import { translated } from "../../ui/i18n/daemon";
 import { actorName } from "../../ui/text/actorName";
 import { DaemonMessage } from "../../ui/text/DaemonMessage";
 import { LongText } from "../../ui/text/LongText";
@@ -91,7 +92,7 @@ function draw({ item, ended, followsItsCall, session, agent, folder }: Props) {
         return (
           <>
             <Callout tone="danger" title={noticeTitle(item.code)}>
-              <DaemonMessage text={item.message} />
+              <DaemonMessage text={item.message} wording={item.wording} />
             </Callout>
             {!host().panel && <DoctorButton agent={agent} cwd={folder} />}
           </>
@@ -99,7 +100,7 @@ function draw({ item, ended, followsItsCall, session, agent, folder }: Props) {
       }
       return (
         <Callout tone={FAILURES.includes(item.code) ? "danger" : "quiet"} title={noticeTitle(item.code)}>
-          <LongText text={item.message} />
+          <LongText text={translated(item.message, item.wording)} />
         </Callout>
       );
     case "end":

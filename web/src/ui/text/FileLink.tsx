@@ -1,8 +1,6 @@
-import { type ComponentChildren, createContext } from "preact";
+import type { ComponentChildren } from "preact";
 import { useContext } from "preact/hooks";
-
-/** Opens the file viewer at a path, which may end in `:line`. It is null where there is no viewer, as in a widget. */
-export const OpenFile = createContext<((path: string) => void) | null>(null);
+import { OpenFile } from "../openFile";
 
 export function FileLink({ path, children }: { path: string; children: ComponentChildren }) {
   const open = useContext(OpenFile);

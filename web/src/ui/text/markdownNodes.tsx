@@ -2,8 +2,9 @@ import type { MarkedToken, Token, Tokens } from "marked";
 import type { ComponentChildren } from "preact";
 import { Icon } from "../Icon";
 import { t } from "../i18n";
+import { OpenFile } from "../openFile";
 import { ScrollBox } from "../ScrollBox";
-import { FileLink, OpenFile } from "./FileLink";
+import { FileLink } from "./FileLink";
 import { looksLikePath } from "./path";
 
 const MAX_DEPTH = 24;

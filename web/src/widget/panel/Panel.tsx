@@ -10,6 +10,7 @@ import { StatusLabel } from "../../ui/StatusLabel";
 import { Toast } from "../../ui/Toast";
 import { DaemonMessage } from "../../ui/text/DaemonMessage";
 import { baseName } from "../../ui/text/path";
+import { errorMessage } from "../../ui/useAction";
 import { SheetHost } from "../../ui/useSheet";
 import { consentRequest, token } from "./access";
 import { ConsentScreen } from "./ConsentScreen";
@@ -42,7 +43,7 @@ export function Panel() {
   const [justSent, setJustSent] = useState<string>();
   const close = () => setSheet(undefined);
   const [followed, current] = [conversation.value, session.value];
-  const refusal = setupError.value instanceof ApiError && setupError.value.message;
+  const refusal = setupError.value instanceof ApiError && errorMessage(setupError.value);
 
   return (
     <>

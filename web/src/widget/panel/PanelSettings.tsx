@@ -32,7 +32,7 @@ export function PanelSettings({ onClose }: { onClose(): void }) {
       </Choices>
       {chosen?.problem && (
         <Callout tone="danger" title={t.notices.start_failed} alert>
-          <DaemonMessage text={chosen.problem} />
+          <DaemonMessage text={chosen.problem} wording={chosen.problemWording} />
         </Callout>
       )}
       <Model agent={chosen?.agent} />

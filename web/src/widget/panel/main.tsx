@@ -5,6 +5,7 @@ import "./panel.css";
 import { setHost } from "../../data/host";
 import { shieldDoubleTaps } from "../../ui/doubleTapShield";
 import { language, loadDictionary } from "../../ui/i18n";
+import { loadDaemonSentences } from "../../ui/i18n/daemon";
 import { keepAuthorized } from "./access";
 import { activity, followConversation, keepAgentWarm, panelHost } from "./chat";
 import { addPick } from "./context";
@@ -21,4 +22,5 @@ loadDictionary().then(() => {
   keepAgentWarm();
   effect(() => tellPage({ longleash: "activity", activity: activity.value }));
   render(<Panel />, document.body);
+  loadDaemonSentences();
 });

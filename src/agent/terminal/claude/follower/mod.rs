@@ -22,15 +22,11 @@ use super::screen::View;
 use crate::agent::claude::{Tasks, history};
 use crate::agent::terminal::console::{SETTLE, TYPING};
 use crate::agent::terminal::{Desk, Order, Screening};
+use crate::base::phrase::phrase;
 use crate::model::event::Obstacle;
 
 /// How long the composer may be shown before we conclude that no hook will run.
 const HOOKS_WITHIN: Duration = Duration::from_secs(10);
-const NO_HOOKS: &str = "Claude Code has run none of Longleash's hooks, so this terminal can't be followed and your rules \
-    don't apply in it. Hooks are off with --bare, with --safe-mode, and with the settings disableAllHooks and \
-    allowManagedHooksOnly.";
-const IN_BACKGROUND: &str = "Claude Code has moved this conversation to a background session of its own, which Longleash \
-    can't follow and where your rules don't apply. Exit Claude Code to go on here.";
 
 pub struct Follower {
     desk: Desk,
@@ -135,7 +131,7 @@ impl Follower {
         let is_same = matches!(&self.link, Link::Made { conversation, .. } if conversation == id);
         self.link = Link::Made { process, conversation: id.into(), is_in_background: false };
         if input["source"] == "compact" {
-            self.desk.notice("The conversation was compacted.");
+            self.desk.notice(phrase!(conversation_compacted, "The conversation was compacted."));
         }
         if is_same {
             return;
@@ -182,11 +178,20 @@ impl Follower {
             }
             Link::Awaited(Some(deadline)) if *deadline <= Instant::now() => {
                 self.link = Link::Missing;
-                self.desk.notice(NO_HOOKS);
+                self.desk.notice(phrase!(
+                    claude_hooks_off,
+                    "Claude Code has run none of Longleash's hooks, so this terminal can't be followed and your rules \
+                     don't apply in it. Hooks are off with --bare, with --safe-mode, and with the settings \
+                     disableAllHooks and allowManagedHooksOnly."
+                ));
             }
             Link::Made { is_in_background: is_in_background @ false, .. } if view.lists_sessions => {
                 *is_in_background = true;
-                self.desk.notice(IN_BACKGROUND);
+                self.desk.notice(phrase!(
+                    claude_in_background,
+                    "Claude Code has moved this conversation to a background session of its own, which Longleash \
+                     can't follow and where your rules don't apply. Exit Claude Code to go on here."
+                ));
                 self.end_turn(Ok("end_turn"));
             }
             _ => {}

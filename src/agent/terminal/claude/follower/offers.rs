@@ -11,6 +11,7 @@ use super::{Done, Follower};
 use crate::agent::terminal::Offer;
 use crate::agent::terminal::claude::screen::View;
 use crate::agent::terminal::claude::typing;
+use crate::base::phrase::phrase;
 use crate::model::event::{Obstacle, stop};
 
 const HOOK_WITHIN: Duration = Duration::from_secs(30);
@@ -63,11 +64,16 @@ impl Follower {
         let Some(Delivery { offer, .. }) = self.delivery.take_if(|delivery| delivery.offer.id == id) else { return };
         let report = match outcome {
             Outcome::Declined(obstacle) => return self.desk.declined(obstacle),
-            Outcome::OpenedDialog => Ok("That command opens a dialog, so it works only in the terminal."),
-            Outcome::Unconfirmed if is_command(&offer.text) => {
-                Ok("The command was entered. Its output is in the terminal.")
+            Outcome::OpenedDialog => {
+                Ok(phrase!(opens_a_dialog, "That command opens a dialog, so it works only in the terminal."))
             }
-            Outcome::Unconfirmed => Err("The prompt was typed into the terminal, but Claude Code didn't confirm it."),
+            Outcome::Unconfirmed if is_command(&offer.text) => {
+                Ok(phrase!(command_entered, "The command was entered. Its output is in the terminal."))
+            }
+            Outcome::Unconfirmed => Err(phrase!(
+                typing_unconfirmed,
+                "The prompt was typed into the terminal, but Claude Code didn't confirm it."
+            )),
         };
         // To offer it again might run it twice.
         drop(self.desk.prompted(&offer.text, Some(id)));

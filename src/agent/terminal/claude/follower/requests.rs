@@ -13,6 +13,7 @@ use crate::agent::claude::{QUESTION_TOOL, describe, form_params, question_verdic
 use crate::agent::terminal::claude::hooks::{Hook, Reply};
 use crate::agent::terminal::claude::screen::{View, letters};
 use crate::agent::terminal::claude::typing;
+use crate::base::phrase::phrase;
 use crate::base::random;
 
 /// How long a request waits for its dialog, which alone may say that a rule or a hook of the user's has caused it.
@@ -142,7 +143,10 @@ impl Follower {
     pub(super) fn on_decided(&mut self, id: &str, decision: Option<Value>) {
         let Some((index, decision)) = self.requests.iter().position(|it| it.id == id).zip(decision) else { return };
         if self.requests[index].allowed_at.is_some() && decision["behavior"] == "deny" {
-            self.desk.notice("This request had just been answered in the terminal, and that answer counts.");
+            self.desk.notice(phrase!(
+                answered_in_terminal,
+                "This request had just been answered in the terminal, and that answer counts."
+            ));
         }
         match self.requests[index].reply.take() {
             Some(reply) => {

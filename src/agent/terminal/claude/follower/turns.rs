@@ -11,6 +11,7 @@ use crate::agent::terminal::claude::hooks::Hook;
 use crate::agent::terminal::claude::screen::View;
 use crate::agent::terminal::claude::text::Answers;
 use crate::agent::terminal::claude::typing;
+use crate::base::phrase::{Phrase, phrase};
 use crate::model::event::{UsageLimit, stop};
 use crate::model::history::without_paste_tags;
 
@@ -62,7 +63,10 @@ impl Follower {
         if !(self.turn.is_busy && !self.turn.has_unread && view.is_blocked && view.has_draft()) {
             return;
         }
-        self.end_turn(Err("One of your Claude Code hooks has blocked the prompt. The terminal shows why."));
+        self.end_turn(Err(phrase!(
+            hook_blocked_prompt,
+            "One of your Claude Code hooks has blocked the prompt. The terminal shows why."
+        )));
         if let Some(time) = self.turn.offered_at {
             let console = self.desk.console.clone();
             tokio::spawn(async move { typing::take_back(&console, time.elapsed()).await });
@@ -134,7 +138,9 @@ impl Follower {
             if input["error"] == "rate_limit" && cause.is_some_and(|cause| cause.contains("resets")) {
                 self.desk.out_of_quota(UsageLimit { resets_at: None });
             }
-            self.end_turn(Err(cause.unwrap_or("Claude Code gave no reason.")));
+            self.end_turn(Err(
+                cause.map_or_else(|| phrase!(claude_gave_no_reason, "Claude Code gave no reason."), Phrase::verbatim)
+            ));
         }
     }
 
@@ -146,7 +152,7 @@ impl Follower {
     }
 
     /// `outcome` is a stop reason, or the cause of a failure.
-    pub(super) fn end_turn(&mut self, outcome: Result<&str, &str>) {
+    pub(super) fn end_turn(&mut self, outcome: Result<&str, Phrase>) {
         self.abandon_calls(&Value::Null);
         let Turn { is_busy, has_unread, answers, stop, endings, .. } = &mut self.turn;
         (*is_busy, *has_unread, *answers, *stop) = Default::default();
@@ -166,7 +172,10 @@ impl Follower {
     pub(super) fn on_interrupted(&mut self, has_ended: bool) {
         self.turn.is_cancelling = false;
         if !has_ended {
-            self.desk.notice("Claude Code didn't confirm that it has stopped. If it goes on, stop the session.");
+            self.desk.notice(phrase!(
+                stop_unconfirmed,
+                "Claude Code didn't confirm that it has stopped. If it goes on, stop the session."
+            ));
             self.end_turn(Ok(stop::CANCELLED));
         }
     }

@@ -21,6 +21,7 @@ use super::items::text;
 use super::link::{Link, Received, is_own};
 use super::{Input, Shared};
 use crate::agent::terminal::Order;
+use crate::base::phrase::phrase;
 use crate::model::event::Obstacle;
 
 pub struct Relay {
@@ -158,7 +159,11 @@ impl Relay {
     }
 
     async fn report_end_of_server(&mut self) {
-        let cause = format!("`codex app-server` has ended.{}", self.link.last_words().await);
-        if self.is_busy() { self.shared.desk.failed(&cause) } else { self.shared.desk.notice(&cause) }
+        let cause = phrase!(
+            codex_server_ended,
+            "`codex app-server` has ended.{last_words}",
+            last_words = self.link.last_words().await
+        );
+        if self.is_busy() { self.shared.desk.failed(cause) } else { self.shared.desk.notice(cause) }
     }
 }

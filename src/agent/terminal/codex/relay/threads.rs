@@ -9,6 +9,7 @@ use super::Relay;
 use crate::agent::terminal::codex::arguments::Arguments;
 use crate::agent::terminal::codex::items::{self, list, text};
 use crate::base::limits::MIB;
+use crate::base::phrase::phrase;
 use crate::model::event::{Obstacle, stop};
 
 /// The server of an agent that was stopped takes a moment to end.
@@ -164,7 +165,10 @@ impl Relay {
         self.threads.current = Some(id.into());
         *self.shared.front.lock() = Some(self.inbox.clone());
         if self.threads.hook == Some(None) {
-            let message = "Codex isn't running Longleash's hook, so your rules apply only to what it asks about.";
+            let message = phrase!(
+                codex_hook_off,
+                "Codex isn't running Longleash's hook, so your rules apply only to what it asks about."
+            );
             self.shared.desk.notice(message);
         }
     }

@@ -13,6 +13,7 @@ use crate::agent::quota::codex_limit;
 use crate::agent::terminal::Offer;
 use crate::agent::terminal::codex::items::{prompt_text, text};
 use crate::agent::terminal::codex::link::own_id;
+use crate::base::phrase::{Phrase, phrase};
 use crate::base::random;
 use crate::model::event::stop;
 
@@ -82,7 +83,9 @@ impl Relay {
         match response["error"]["message"].as_str() {
             None if self.turns.completed.as_ref().is_some_and(has_completed) => {}
             None => self.turns.is_starting = self.turns.running.is_none(),
-            Some(cause) if self.is_busy() => self.shared.desk.notice(&format!("Codex didn't take the prompt: {cause}")),
+            Some(cause) if self.is_busy() => {
+                self.shared.desk.notice(phrase!(codex_refused_prompt, "Codex didn't take the prompt: {cause}", cause))
+            }
             Some(_) => self.turns.completed = Some(json!({"status": "failed", "error": response["error"]})),
         }
         self.end_if_idle();
@@ -129,7 +132,7 @@ impl Relay {
             self.shared.desk.out_of_quota(limit);
         }
         match text(&turn["status"]) {
-            "failed" => self.shared.desk.failed(text(&turn["error"]["message"])),
+            "failed" => self.shared.desk.failed(Phrase::verbatim(text(&turn["error"]["message"]))),
             "interrupted" => self.shared.desk.ended(stop::CANCELLED),
             _ => self.shared.desk.ended(stop::END_TURN),
         }

@@ -32,6 +32,7 @@ export const en = {
   unreachable: "Your computer didn't answer. Check the connection and try again.",
   moreCharacters: (count: number) => `Show more (${count.toLocaleString("en")} characters hidden)`,
   moreLines: (count: number) => `Show more (${count.toLocaleString("en")} lines hidden)`,
+  demo: { name: "Demo (no model)", modes: { ask: "Ask first", plan: "Plan only" } },
   refusals: {
     bad_code: "That code is wrong, used or expired. Make a new one and try again.",
     folder_missing: "This session's folder is gone. Choose its new place, and try again.",

@@ -33,6 +33,7 @@ export const ko: Dictionary = {
   unreachable: "컴퓨터가 응답하지 않습니다. 연결을 확인하고 다시 시도하세요.",
   moreCharacters: (count) => `더 보기 (${count.toLocaleString("ko")}자 숨김)`,
   moreLines: (count) => `더 보기 (${count.toLocaleString("ko")}줄 숨김)`,
+  demo: { name: "데모(모델 없음)", modes: { ask: "먼저 묻기", plan: "계획만" } },
   refusals: {
     bad_code: "잘못되었거나 이미 사용했거나 만료된 코드입니다. 새 코드로 다시 시도하세요.",
     folder_missing: "이 세션의 폴더가 없습니다. 새 위치를 고른 뒤 다시 시도하세요.",
