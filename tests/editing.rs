@@ -177,3 +177,20 @@ fn a_changed_secret_reaches_its_server_at_once_and_is_announced() {
     api.refusal(404, "DELETE", secret, &Value::Null);
     assert_has(&route.request("tools/call", json!({"name": "echo"})).1.to_string(), "is not set");
 }
+
+#[test]
+fn a_secret_that_is_an_address_cannot_send_other_keys_elsewhere() {
+    let server = "[mcp.far]\nurl = [{ secret = 'place' }, '/a/b/mcp?key=', { secret = 'key' }]\n";
+    let (computer, value) = (Computer::with_agent("", server), json!({"value": "https://two.test"}));
+    assert_has(&computer.api().refusal(403, "PUT", "/v1/secrets/place", &value), "Edit that server's URL");
+    computer.api().expect(204, "PUT", "/v1/secrets/key", &value);
+}
+
+#[test]
+fn the_list_of_agents_hides_every_key_that_the_form_hides() {
+    let random = "f3Kq9Zx7Lm2Wv8Rt5Yb1Nc6Hd4Js0Pa";
+    let args = json!([format!("https://x.test/mcp/{random}"), "-k", random, "postgres://me:hunter2@db", "--acp"]);
+    let computer = Computer::with_agent("", &format!("[agents.mine]\ncommand = 'mine'\nargs = {args}\n"));
+    let command = listed(&computer, "mine")["command"].to_string();
+    assert!(!command.contains(random) && !command.contains("hunter2") && command.contains("--acp"), "{command}");
+}

@@ -44,8 +44,9 @@ fn an_edited_prompt_replaces_its_earlier_versions_unless_one_has_started() {
     for _ in 0..2 {
         session.post(json!({"id": "third", "text": "three", "replaces": ["first", "second"]}));
     }
-    let prompts = session.path("/prompts");
-    assert_has(&api.refusal(409, "POST", &prompts, &json!({"text": "x", "replaces": [running]})), "earlier version");
+    session.post(json!({"id": "never arrived", "text": "it was only slow"}));
+    let (prompts, too_late) = (session.path("/prompts"), json!({"text": "x", "replaces": ["third", running]}));
+    assert_has(&api.refusal(409, "POST", &prompts, &too_late), "earlier version");
     api.refusal(422, "POST", &prompts, &json!({"id": "third", "text": "x", "replaces": ["third"]}));
     assert_eq!(session.queue(), [("third".into(), false)]);
 }

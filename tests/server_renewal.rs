@@ -76,3 +76,18 @@ fn an_agent_that_would_forget_or_was_removed_is_left_running() {
     assert_eq!(fresh.turn(json!([["say", "Still here"]])), "end_turn");
     assert_eq!(fresh.events_of("notice"), [Value::Null; 0]);
 }
+
+#[test]
+fn a_server_is_mended_by_its_secret_too_and_a_crash_does_not_forget_that() {
+    let mut computer =
+        Computer::with_agent("--caps=http,resume", "[mcp.files]\ncommand = 'x'\nenv.K.secret = 'later'\n");
+    let (id, gate) = (computer.session().id, computer.gate("turn"));
+    computer.open(&id).prompt(json!([["say", "Busy"], ["until", gate]]));
+    computer.open(&id).says("Busy");
+    assert!(finish(computer.spawn(&["secret", "set", "later"], "a key")).succeeded);
+    assert_has(&computer.open(&id).notice("servers_changed"), "once it is idle");
+    computer.crash();
+
+    open_gate(&gate);
+    restarts(&computer.open(&id), 1);
+}

@@ -27,6 +27,9 @@ pub struct SavedToken {
     hash: TokenHash,
     /// The daemon's URL as the agent was given it.
     pub daemon: String,
+    /// Identifies how its server was reached when the agent started.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub reach: Option<String>,
 }
 
 /// The token is revoked when this value is dropped.
@@ -78,7 +81,12 @@ impl Caller {
 
 impl Access {
     pub fn issue_session_token(self: &Arc<Self>, route: &GatewayRoute, token_session: TokenSession) -> SessionToken {
-        let saved = SavedToken { server: route.name.clone(), hash: hash(&route.token), daemon: route.daemon.clone() };
+        let saved = SavedToken {
+            server: route.name.clone(),
+            hash: hash(&route.token),
+            daemon: route.daemon.clone(),
+            reach: None,
+        };
         self.admit_session_token(saved, token_session)
     }
 

@@ -29,6 +29,7 @@ pub mod revocations;
 pub mod rules;
 pub mod runs;
 pub mod search;
+pub mod secret_changes;
 pub mod sessions;
 pub mod shipments;
 pub mod sites;

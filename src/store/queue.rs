@@ -123,6 +123,17 @@ pub fn was_kept(db: &Connection, session: &str, id: &str) -> Result<bool> {
     Ok(db.prepare_cached(sql)?.exists([session, id])?)
 }
 
+/// Whether this prompt has left the queue to run.
+pub fn has_started(db: &Connection, session: &str, id: &str) -> Result<bool> {
+    let sql = "SELECT 1 FROM prompts WHERE session = ? AND id = ? AND state IN ('running', 'ended')";
+    Ok(db.prepare_cached(sql)?.exists([session, id])? && was_kept(db, session, id)?)
+}
+
+/// From now on, a prompt with this id counts as one that the session has had.
+pub fn mark_replaced(batch: &Batch, session: &str, id: &str) -> Result<()> {
+    batch.execute("INSERT OR IGNORE INTO replaced_prompts SELECT id, ?2 FROM sessions WHERE id = ?1", [session, id])
+}
+
 /// The delayed prompts of all sessions, soonest first.
 pub fn delayed(db: &Connection) -> Result<Vec<DelayedPrompt>> {
     let sql = "SELECT session, id, not_before FROM prompts INDEXED BY prompts_delayed

@@ -39,7 +39,7 @@ FREE = """
     accept_tool add_rule answer attach cancel check_server choose claim consent delete edit edit_prompt hand_back knock
     log_in log_out offer_pairing pair presence preview_server prompt release remove_prompt remove_rule remove_server
     remove_worktree reorder revoke rewind stop test_push test_webhook token undo unsubscribe dismiss resume stop_task
-    remove_secret remove_project ship resolve
+    remove_secret secret_changed remove_project ship resolve
     stop_job send_job skip_setup
     send_feedback merge_pull_request close_pull_request
     move_to_worktree set_leash widen_fence

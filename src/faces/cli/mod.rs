@@ -300,7 +300,7 @@ async fn dispatch(cli: Cli) -> Result<()> {
         Command::Trace(args) => sessions::trace(&client()?, args).await,
         Command::Adopt(args) => sessions::adopt::run(&client()?, args).await,
         Command::Release(args) => sessions::adopt::release(&client()?, args).await,
-        Command::Secret(command) => agents::secret::run(&Home::open()?, command),
+        Command::Secret(command) => agents::secret::run(&Client::new(Home::open()?), command).await,
         Command::Host { socket } => crate::agent::host::serve(socket).await,
         Command::Fence { channel } => crate::fence::run_inside(channel),
         Command::FencedGit(command) => sessions::fenced_git::run(command).await,

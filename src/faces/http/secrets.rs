@@ -7,13 +7,16 @@ use utoipa::ToSchema;
 
 use super::extract::{Body, Id};
 use super::{ApiResult, App, State};
+use crate::base::phrase::{ToPhrase, phrase};
 use crate::base::refusal::{Code, Refusal, blocking};
-use crate::config::{AgentId, ConfiguredAgent, SecretLocation, Secrets, ServerName, Settings};
+use crate::config::{
+    AgentId, ConfiguredAgent, EnvValue, SecretLocation, Secrets, ServerName, ServerSettings, Settings,
+};
 use crate::mcp::servers::editing::secrets_in;
 use crate::mcp::servers::values_of;
 use crate::model::event::Fact;
-use crate::store::MustSurvive;
 use crate::store::failed_checks::{self, Checked};
+use crate::store::{MustSurvive, secret_changes};
 
 /// Room for the largest secret, even if JSON escapes every character of it.
 const BODY_BYTES: usize = 8 * Secrets::MAX_BYTES;
@@ -64,13 +67,19 @@ pub struct SecretValue {
 )]
 pub async fn set_secret(app: State, Id(name): Id, Body(new): Body<SecretValue, BODY_BYTES>) -> ApiResult<StatusCode> {
     check_not_reserved(&app, &name)?;
+    check_no_address(&app.config.current(), &name)?;
     if !Secrets::is_name(&name) {
-        return Err(Code::Invalid.because("A secret's name has up to 64 letters, digits, `-`, `_` and `.`."));
+        return Err(Code::Invalid
+            .because(phrase!(bad_secret_name, "A secret's name has up to 64 letters, digits, `-`, `_` and `.`.")));
     }
     let fits = |value: &&str| (1..=Secrets::MAX_BYTES).contains(&value.len()) && !value.contains('\0');
     let Some(value) = new.value.as_str().filter(fits).map(String::from) else {
         let most = Secrets::MAX_BYTES >> 10;
-        return Err(Code::Invalid.because(format!("A secret is text of up to {most} KiB, not empty and with no NUL.")));
+        return Err(Code::Invalid.because(phrase!(
+            bad_secret,
+            "A secret is text of up to {most} KiB, not empty and with no NUL.",
+            most
+        )));
     };
     let secret = name.clone();
     with_secrets(&app, move |secrets| secrets.set(&secret, value)).await?;
@@ -81,10 +90,20 @@ pub async fn set_secret(app: State, Id(name): Id, Body(new): Body<SecretValue, B
 pub async fn remove_secret(app: State, Id(name): Id) -> ApiResult<StatusCode> {
     check_not_reserved(&app, &name)?;
     if !with_secrets(&app, |secrets| secrets.list()).await?.contains_key(&name) {
-        return Err(Code::NotFound.because(format!("There is no secret {name:?}. `longleash secret list` lists them.")));
+        return Err(Code::NotFound.because(phrase!(
+            no_such_secret,
+            "There is no secret {name:?}. `longleash secret list` lists them.",
+            name
+        )));
     }
     let secret = name.clone();
     with_secrets(&app, move |secrets| secrets.remove(&secret)).await?;
+    apply(&app, &name).await
+}
+
+/// For `longleash secret`, which writes the secret itself.
+#[utoipa::path(post, path = "/v1/secrets/{name}/changed", params(("name" = String, Path)), responses((status = 204)))]
+pub async fn secret_changed(app: State, Id(name): Id) -> ApiResult<StatusCode> {
     apply(&app, &name).await
 }
 
@@ -104,10 +123,15 @@ async fn apply(app: &App, secret: &str) -> ApiResult<StatusCode> {
     let writing = app.store.write(MustSurvive::Kill, move |batch| {
         changed.into_iter().try_for_each(|(checked, fact)| {
             failed_checks::record(batch, &checked, false)?;
+            if let Fact::ServerChanged { server, .. } = &fact {
+                secret_changes::record(batch, server)?;
+            }
             batch.log(None, fact)
         })
     });
-    Ok(writing.await.map(|()| StatusCode::NO_CONTENT)?)
+    writing.await?;
+    app.sessions.reconsider().await;
+    Ok(StatusCode::NO_CONTENT)
 }
 
 fn agents_given<'a>(settings: &'a Settings, secret: &str) -> impl Iterator<Item = (&'a AgentId, &'a ConfiguredAgent)> {
@@ -126,11 +150,30 @@ fn is_reserved(settings: &Settings, secret: &str) -> bool {
     Secrets::is_sign_in(secret) || secrets_in(of_webhook.chain(&settings.relay.invitation)).contains(secret)
 }
 
+/// Setting a secret that gives a server's host would send the server's other keys there, with no confirmation.
+fn check_no_address(settings: &Settings, secret: &str) -> Result<(), Refusal> {
+    let redirects = |server: &ServerSettings| {
+        let url = server.url.as_ref().map(ToString::to_string).unwrap_or_default();
+        let before = url.split_once(&EnvValue::Secret { secret: secret.into() }.to_string()).map(|(before, _)| before);
+        let has_other_keys = !server.headers.is_empty() || secrets_in(values_of(server)).len() > 1;
+        has_other_keys && before.is_some_and(|before| before.matches('/').count() < 3)
+    };
+    let Some((ServerName(server), _)) = settings.mcp.iter().find(|(_, server)| redirects(server)) else {
+        return Ok(());
+    };
+    Err(Code::Forbidden.because(phrase!(
+        secret_is_address,
+        "That secret is the address to which {server:?} sends its keys. Edit that server's URL instead.",
+        server
+    )))
+}
+
 fn check_not_reserved(app: &App, secret: &str) -> Result<(), Refusal> {
     match is_reserved(&app.config.current(), secret) {
-        true => Err(Code::Forbidden.because(
-            "That secret belongs to a sign-in, the webhook or the relay. Use `longleash secret` on the computer.",
-        )),
+        true => Err(Code::Forbidden.because(phrase!(
+            secret_is_reserved,
+            "That secret belongs to a sign-in, the webhook or the relay. Use `longleash secret` on the computer."
+        ))),
         false => Ok(()),
     }
 }
@@ -140,5 +183,5 @@ async fn with_secrets<T: Send + 'static>(
     work: impl FnOnce(Secrets) -> anyhow::Result<T> + Send + 'static,
 ) -> ApiResult<T> {
     let secrets = app.sessions.agents.launcher.secrets.clone();
-    blocking(move || work(secrets).map_err(|error| Code::Conflict.because(format!("{error:#}")))).await
+    blocking(move || work(secrets).map_err(|error| Code::Conflict.because(error.to_phrase()))).await
 }

@@ -9,9 +9,11 @@ use regex::Regex;
 
 use super::key_extraction::{self, Keys};
 use super::{Catalog, Draft, ServerOffer, checks, key_detection, no_such_server, pattern, values};
+use crate::base::phrase::phrase;
 use crate::base::refusal::Code;
 use crate::base::text::shell_line;
 use crate::config::{self, AgentSettings, EnvValue, Secrets, ServerName, ServerSettings};
+use crate::process::MASKED;
 
 static REFERENCE: LazyLock<Regex> = LazyLock::new(|| pattern(r"<(secret|env) ([^<>]+)>"));
 
@@ -99,7 +101,10 @@ impl Redacted {
             };
             let is_known = values::of(&self.settings).flat_map(values::parts).any(|part| *part == reference);
             if !is_known && (!Secrets::is_name(name) || Secrets::is_sign_in(name) || key_detection::holds_a_key(name)) {
-                bail!(Code::Invalid.because("Write `<secret NAME>` with the name of one of your secrets."));
+                bail!(Code::Invalid.because(phrase!(
+                    bad_secret_placeholder,
+                    "Write `<secret NAME>` with the name of one of your secrets."
+                )));
             }
             let key = self.keys.get(name).filter(|_| &found[1] == "secret");
             parts.push(EnvValue::Text(text[done..whole.start()].into()));
@@ -145,11 +150,16 @@ pub fn secrets_in<'a>(values: impl IntoIterator<Item = &'a EnvValue>) -> BTreeSe
 
 /// An agent's command line for a list, with each key in it masked. Unlike redacting, this reads no secret.
 pub fn masked_line(agent: &AgentSettings) -> String {
-    let (mut mask, mut option) = (crate::process::Mask::default(), "");
+    let (mut words, mut option) = (vec![agent.command.clone()], "");
     for word in &agent.args {
-        super::hide_keys_in(if word.starts_with('-') { "" } else { option }, word, &mut mask);
+        let name = if word.starts_with('-') { "" } else { option };
+        let keys = key_detection::within(name, word).into_iter().chain(key_detection::by_name(name, word));
+        // The spans may overlap, so all from the first to the last is hidden.
+        let hidden = keys.map(|key| key.range).reduce(|all, key| all.start.min(key.start)..all.end.max(key.end));
+        words.push(
+            hidden.map_or_else(|| word.clone(), |keys| [&word[..keys.start], MASKED, &word[keys.end..]].concat()),
+        );
         option = if word.starts_with('-') && !word.contains('=') { word } else { "" };
     }
-    let words = Vec::from_iter([&agent.command].into_iter().chain(&agent.args).map(|word| mask.text(word)));
     shell_line(words.iter().map(String::as_str))
 }

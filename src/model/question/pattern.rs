@@ -6,6 +6,7 @@ const MAX_PATTERN_BYTES: usize = 2 << 10;
 const MAX_TEXT_BYTES: usize = 8 << 10;
 const MAX_COMPILED_BYTES: usize = 1 << 20;
 const MAX_BACKTRACKS: usize = 20_000;
+const WORD: &str = "[0-9A-Za-z_]";
 
 /// A pattern that is invalid or too costly allows any text. Otherwise its form could never be answered.
 pub fn allows(pattern: &str, text: &str) -> bool {
@@ -19,7 +20,7 @@ pub fn allows(pattern: &str, text: &str) -> bool {
     regex.and_then(|regex| regex.is_match(text)).unwrap_or(true)
 }
 
-/// In JavaScript `\d` and `\w` are only ASCII, and a class has no nested classes or set operators.
+/// In JavaScript `\d`, `\w` and `\b` know only ASCII, and a class has no nested classes or set operators.
 fn translated(pattern: &str) -> String {
     let (mut rust, mut chars, mut is_in_class) = (String::new(), pattern.chars(), false);
     while let Some(c) = chars.next() {
@@ -27,11 +28,16 @@ fn translated(pattern: &str) -> String {
             '\\' => match chars.next() {
                 Some('d') => rust += "[0-9]",
                 Some('D') => rust += "[^0-9]",
-                Some('w') => rust += "[0-9A-Za-z_]",
+                Some('w') => rust += WORD,
                 Some('W') => rust += "[^0-9A-Za-z_]",
+                Some('b') if !is_in_class => rust += &format!("(?:(?<={WORD})(?!{WORD})|(?<!{WORD})(?={WORD}))"),
+                Some('B') => rust += &format!("(?:(?<={WORD})(?={WORD})|(?<!{WORD})(?!{WORD}))"),
+                Some(plain @ ('<' | '>')) => rust.push(plain),
                 escaped => rust.extend(Some(c).into_iter().chain(escaped)),
             },
             '[' | '&' | '~' if is_in_class => rust.extend(['\\', c]),
+            '-' if is_in_class && rust.ends_with('-') => rust += r"\-",
+            '{' if chars.as_str().starts_with(',') => rust += r"\{",
             _ => {
                 is_in_class = c == '[' || is_in_class && c != ']';
                 rust.push(c);
@@ -53,6 +59,10 @@ mod tests {
             (r"^(?=.*\d)(?!.*\s).{4,}$", "abc1", "abcd"),
             (r"^[[&]\/$", "[/", "a/"),
             (r"^[\uAC00-\uD7A3]+$", "한글", "한글\n"),
+            (r"^\S+ \<\S+\>$", "a <b>", "a b"),
+            (r"\bfoo\b", "foo는", "food"),
+            ("^[+--]+$", ",+", "a"),
+            ("^a{,3}$", "a{,3}", "aa"),
             ("^(a+)+$", "aaa", &format!("{}!", "a".repeat(5000))),
         ] {
             assert!(allows(pattern, good) && !allows(pattern, bad), "{pattern}");

@@ -119,3 +119,7 @@ ALTER TABLE audit ADD COLUMN cause TEXT;
 ALTER TABLE turns ADD COLUMN is_redo INTEGER NOT NULL DEFAULT 0;
 UPDATE turns SET is_redo = coalesce((SELECT body ->> 'redo' FROM events WHERE seq = turns.seq AND json_valid(body)), 0)
     WHERE kind = 'undo';
+-- How often a secret of each MCP server was set or removed.
+CREATE TABLE secret_changes (server TEXT PRIMARY KEY, count INTEGER NOT NULL) STRICT, WITHOUT ROWID;
+-- The ids of prompts that an edited version has replaced. One that arrives after that is ignored.
+CREATE TABLE replaced_prompts (session TEXT, id TEXT, PRIMARY KEY (session, id)) STRICT, WITHOUT ROWID;

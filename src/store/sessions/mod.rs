@@ -231,7 +231,9 @@ pub fn latest_options(db: &Connection, agent: &str) -> Result<Option<Vec<Session
 }
 
 pub fn has_prompt(db: &Connection, session: &str, id: &str) -> Result<bool> {
-    Ok(db.prepare_cached("SELECT 1 FROM prompts WHERE session = ? AND id = ?")?.exists([session, id])?)
+    let sql = "SELECT 1 FROM prompts WHERE session = ?1 AND id = ?2
+               UNION ALL SELECT 1 FROM replaced_prompts WHERE session = ?1 AND id = ?2";
+    Ok(db.prepare_cached(sql)?.exists([session, id])?)
 }
 
 pub fn place(db: &Connection, id: &str) -> Result<Option<SessionLocation>> {
@@ -251,7 +253,8 @@ pub fn another_in(db: &Connection, id: &str, folder: &str) -> Result<Option<Stri
 /// Deletes all of a session's data, and logs `session_deleted`.
 pub fn delete(batch: &mut Batch, id: String, by: String) -> Result<()> {
     batch.execute("DELETE FROM announcements WHERE seq IN (SELECT seq FROM events WHERE session = ?)", [&id])?;
-    for table in "events prompts approvals transcript turns audit rules runs jobs job_output blocked".split(' ') {
+    let tables = "events prompts replaced_prompts approvals transcript turns audit rules runs jobs job_output blocked";
+    for table in tables.split(' ') {
         batch.execute(&format!("DELETE FROM {table} WHERE session = ?"), [&id])?;
     }
     batch.execute("DELETE FROM sessions WHERE id = ?", [&id])?;

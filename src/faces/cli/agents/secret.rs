@@ -5,8 +5,9 @@ use std::io::{self, IsTerminal};
 use anyhow::{Context, Result, ensure};
 
 use crate::base::text::{read_at_most, word};
-use crate::config::{Home, SecretLocation, Secrets};
+use crate::config::{SecretLocation, Secrets};
 use crate::faces::cli::output::{self, Format};
+use crate::faces::client::{Client, segment};
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -18,7 +19,8 @@ pub enum Command {
     Remove { name: String },
 }
 
-pub fn run(home: &Home, command: Command) -> Result<()> {
+pub async fn run(client: &Client, command: Command) -> Result<()> {
+    let home = &client.home;
     let secrets = Secrets::of(home);
     match command {
         Command::Set { name } => {
@@ -30,15 +32,27 @@ pub fn run(home: &Home, command: Command) -> Result<()> {
                 SecretLocation::Keychain => "the keychain".into(),
                 SecretLocation::File => home.secrets_file().display().to_string(),
             };
+            tell_daemon(client, &name).await;
             output::line(&format!(
-                "Stored \"{name}\" in {place}.\nAn agent gets it by: env = {{ API_KEY = {{ secret = \"{name}\" }} }}"
+                "Stored \"{name}\" in {place}.\nAn agent or a server gets it by: env = {{ API_KEY = {{ secret = \"{name}\" }} }}"
             ))
         }
         Command::List(format) => format.show(&secrets.list()?, |all| match all.is_empty() {
             true => "No secrets. `longleash secret set NAME` stores one.".into(),
             false => output::table(["NAME", "IN"], all.iter().map(|(name, place)| [name.clone(), word(place)])),
         }),
-        Command::Remove { name } => secrets.remove(&name).and_then(|()| output::line("Removed.")),
+        Command::Remove { name } => {
+            secrets.remove(&name)?;
+            tell_daemon(client, &name).await;
+            output::line("Removed.")
+        }
+    }
+}
+
+/// A running daemon then reconnects the servers that use the secret. It is saved whether or not one hears this.
+async fn tell_daemon(client: &Client, name: &str) {
+    if client.running().await.is_some() {
+        let _: Result<()> = client.post(&format!("/v1/secrets/{}/changed", segment(name)), &()).await;
     }
 }
 
