@@ -100,6 +100,25 @@ test("in a session, only a call that the gate asked about adds a line", async ({
   await expect(phone.transcript).toContainText(/ServerfilesTooldelete_all.*folderdrafts/);
 });
 
+test("a call that was denied at the gate doesn't read as failed", async ({ phone, daemon, gateway }) => {
+  gateway.list("files");
+  const denied = join(daemon.root, "denied");
+  const titles = ["mcp__files__delete_all", "mcp__files__crash"];
+  const { id, call } = await gateway.session(
+    ...titles.map((title) => update("tool_call", { toolCallId: title, kind: "other", title })),
+    waitFor(denied),
+    ...titles.map((toolCallId) => update("tool_call_update", { toolCallId, status: "failed" })),
+  );
+  await phone.open(`/sessions/${id}`);
+  const lines = phone.transcript.locator(".line");
+  await expect(lines).toHaveCount(2);
+  const answer = call("delete_all");
+  await phone.button("Deny").tap();
+  await answer;
+  writeFileSync(denied, "");
+  await expect(lines).toHaveText([/delete_all.*Denied$/, /crash.*Failed$/, /^Denied by/]);
+});
+
 test("the audit names each caller and lists the risky calls apart, and Devices names the server", async ({
   page,
   phone,

@@ -193,8 +193,11 @@ function add(items: Item[], item: Item) {
   const earlier = items[index];
   if (earlier) items[index] = join(earlier, item);
   else items.push(item);
-  if (item.kind === "approval" && item.outcome) markDecision(items, fields(items.at(index)).call);
-  else if (item.kind === "tool" && !earlier) markDecision(items, { toolCallId: item.id });
+  const added = items.at(index);
+  if (added?.kind === "approval" && added.outcome) {
+    markDecision(items, added.call);
+    if (added.verdict?.gate && added.outcome.decision === "deny") markDeniedAtGate(items, added.verdict.gate);
+  } else if (item.kind === "tool" && !earlier) markDecision(items, { toolCallId: item.id });
 }
 
 /** Copies the answer to a call's latest approval onto the call. An agent may report either of the two first. */
@@ -207,6 +210,19 @@ function markDecision(items: Item[], call: unknown) {
   const index = lastInTurn(items, (other) => other.kind === "tool" && other.id === id);
   const tool = items[index];
   if (tool?.kind === "tool") items[index] = { ...tool, decision: approval.outcome?.decision };
+}
+
+/** The gateway doesn't know the agent's id for a call. So the call is found by its title, if only one running call fits. */
+function markDeniedAtGate(items: Item[], { server, tool }: { server: string; tool: string }) {
+  // Each agent puts its own punctuation in and between the two names.
+  const bare = (name: string) => name.replace(/[^\p{L}\p{N}]/gu, "");
+  const fits = (item: Item) =>
+    item.kind === "tool" &&
+    item.decision !== "deny" &&
+    !["completed", "failed"].includes(text(item.call.status)) &&
+    [server, tool].every((name) => bare(text(item.call.title)).includes(bare(name)));
+  const [call, another] = items.slice(items.findLastIndex(beginsTurn) + 1).filter(fits);
+  if (call?.kind === "tool" && !another) items[items.lastIndexOf(call)] = { ...call, decision: "deny" };
 }
 
 function lastInTurn(items: Item[], matches: (other: Item) => boolean) {
