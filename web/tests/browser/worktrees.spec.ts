@@ -109,7 +109,9 @@ test("a message to a renamed project is kept, and goes once the new place is cho
   await phone.button(/is gone. Choose its new place/).tap();
   await page.getByRole("textbox", { name: "Folder path" }).fill(moved);
   await phone.button("Use this folder").tap();
-  await expect(phone.transcript).toContainText(`Now working in ${moved}`);
+  const line = phone.transcript.getByText(`Now working in ${moved}`);
+  // The folder is part of the sentence, and no column beside it.
+  await expect(line.locator("code")).toHaveCSS("display", "inline");
   await expect(phone.button(/is gone/)).toHaveCount(0);
   mkdirSync(daemon.work);
 

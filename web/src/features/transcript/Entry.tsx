@@ -139,10 +139,12 @@ function draw({ item, ended, followsItsCall, session, agent, folder }: Props) {
     case "moved":
       return (
         <p class="turn-end">
-          <Phrase
-            text={item.project ? t.move.movedInWorktree : t.move.moved}
-            values={{ folder: item.folder, project: item.project }}
-          />
+          <span>
+            <Phrase
+              text={item.project ? t.move.movedInWorktree : t.move.moved}
+              values={{ folder: item.folder, project: item.project }}
+            />
+          </span>
         </p>
       );
   }
