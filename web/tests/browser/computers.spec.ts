@@ -166,6 +166,7 @@ for (const wasRevoked of [false, true])
     await page.unroute("**/prompts");
     await phone.link(/^Far/).tap();
     await expect(phone.field).toHaveValue("Half a thought");
+    if (wasRevoked) await phone.button("Send it now").tap();
     await expect(phone.messages).toHaveText(["Ready", "ok"]);
     expect((await second.prompts(session))[1]?.text).toBe("Unsent");
     await expect.poll(async () => (await second.get("/devices")).devices).toHaveLength(1);

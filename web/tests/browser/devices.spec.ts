@@ -92,6 +92,12 @@ test("a revoked app says so, and what it had not sent outlasts pairing again", a
 
   await phone.pairByCode((await daemon.pairing()).shortCode);
   await expect(phone.field).toHaveValue("Half a thought");
+  // Whoever held the revoked phone may have written the message, so it waits for a tap.
+  await expect(page.getByRole("alert")).toContainText("before this device was paired again");
+  await page.reload();
+  await expect(phone.status).toHaveText("Idle");
+  expect(await daemon.prompts(session)).toHaveLength(1);
+  await phone.button("Send it now").tap();
   await expect(phone.messages).toHaveText(["ok", "ok"]);
   expect((await daemon.prompts(session)).map(({ text }) => text)).toEqual(["Hello", "Unsent"]);
   await phone.link("Back").tap();

@@ -101,8 +101,15 @@ export function discardPrompts(matches: (unsent: UnsentPrompt) => boolean) {
   }
 }
 
-export function redirectPrompts(from: { device: string }, to: Computer) {
-  for (const { id, device } of outbox.peek()) if (device === from.device) amend(id, { device: to.device });
+/** The app's own refusal of a prompt that was written under a token which may have been revoked. */
+const UNCONFIRMED = { code: "unconfirmed", message: "" };
+
+export const needsConfirming = ({ refusal }: UnsentPrompt) => refusal?.code === UNCONFIRMED.code;
+
+/** Whoever held a revoked device may have written its prompts, so with `hold` each one waits for a tap. */
+export function redirectPrompts(from: { device: string }, to: Computer, { hold }: { hold: boolean }) {
+  const change = { device: to.device, ...(hold && { delayed: true, refusal: UNCONFIRMED }) };
+  for (const { id, device } of outbox.peek()) if (device === from.device) amend(id, change);
 }
 
 function resumeAfter(unsent?: UnsentPrompt) {

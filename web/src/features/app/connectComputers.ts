@@ -30,9 +30,10 @@ export function connectComputers() {
     for (const [computer, disconnect] of connected) {
       if (paired.includes(computer)) continue;
       connected.delete(computer);
+      const wasOnline = computer.online.peek();
       disconnect();
       const successor = paired.find(({ address }) => address === computer.address);
-      if (successor) replace(computer, successor);
+      if (successor) replace(computer, successor, wasOnline);
       else if (revocations.peek().some(({ device }) => device === computer.device))
         tellOfRevocation(computer);
       else deleteUnsentWork(computer);
@@ -65,8 +66,9 @@ function follow(computer: Computer) {
 }
 
 /** The same computer was paired again, so move its unsent prompts to the new token and revoke the old one. */
-function replace(old: Computer, successor: Computer) {
-  redirectPrompts(old, successor);
+function replace(old: Computer, successor: Computer, wasOnline: boolean) {
+  // Only a live connection shows that the old token had not been revoked.
+  redirectPrompts(old, successor, { hold: !wasOnline });
   // Keep all that the old token created, because that may include the new token.
   old.api.revoke(old.device, "all").catch(() => {});
 }
@@ -79,11 +81,11 @@ function tellOfRevocation(computer: Computer) {
   else if (route.peek().screen !== "home") toastOnceLoaded(() => t.computers.revoked(computer.name.peek()));
 }
 
-/** If the computer had revoked this device, the prompts that were waiting then go out with the new token. */
+/** If the computer had revoked this device, the prompts that were waiting then are back in their sessions, unsent. */
 function takeOverFromRevoked(computer: Computer) {
   for (const revocation of revocations.peek()) {
     if (revocation.address !== computer.address || revocation.device === computer.device) continue;
-    redirectPrompts(revocation, computer);
+    redirectPrompts(revocation, computer, { hold: true });
     forgetRevocation(revocation.device);
   }
 }

@@ -1,4 +1,5 @@
 import {
+  needsConfirming,
   outboxOf,
   retryPrompt,
   type UnsentPrompt,
@@ -31,8 +32,8 @@ export function Outbox({ session, onTakeBack }: { session: string; onTakeBack(un
           </span>
           {unsent.refusal && (
             <IconButton
-              icon="retry"
-              label={wasEditedTooLate(unsent) ? t.unsent.sendAnyway : t.retry}
+              icon={needsConfirming(unsent) ? "up" : "retry"}
+              label={retryLabel(unsent)}
               onClick={() => retryPrompt(unsent)}
             />
           )}
@@ -48,12 +49,23 @@ export function Outbox({ session, onTakeBack }: { session: string; onTakeBack(un
   );
 }
 
+function retryLabel(unsent: UnsentPrompt) {
+  if (needsConfirming(unsent)) return t.unsent.sendNow;
+  return wasEditedTooLate(unsent) ? t.unsent.sendAnyway : t.retry;
+}
+
 /** `blocked` is true if one of the session's prompts was refused, which holds up the others. */
 function SendStatus({ unsent, blocked }: { unsent: UnsentPrompt; blocked: boolean }) {
   const { delayed, refusal } = unsent;
   if (!refusal && blocked) return <span class="detail caution">{t.unsent.behind}</span>;
   if (!refusal && delayed) return <span class="detail caution">{t.unsent.waiting}</span>;
   if (!refusal) return <span class="detail">{t.unsent.sending}</span>;
+  if (needsConfirming(unsent))
+    return (
+      <span class="detail caution" role="alert">
+        {t.unsent.unconfirmed}
+      </span>
+    );
   return (
     <span class="detail failure" role="alert">
       {t.composer.notSent}{" "}

@@ -25,6 +25,8 @@ export const session = {
     waiting: "Sends once connected",
     behind: "Waits for the one above",
     editedTooLate: "The agent had already got this message before you edited it.",
+    unconfirmed: "Written before this device was paired again. Send it only if it is yours.",
+    sendNow: "Send it now",
     sendAnyway: "Send the edit too",
     sendAgain: "Send it again to pass on the edit too.",
   },

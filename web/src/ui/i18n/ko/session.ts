@@ -24,6 +24,8 @@ export const session: typeof english = {
     waiting: "컴퓨터에 연결되면 보냅니다",
     behind: "앞의 메시지를 기다리는 중",
     editedTooLate: "수정하기 전의 메시지가 이미 에이전트에 전달되었습니다.",
+    unconfirmed: "이 기기를 다시 연결하기 전에 쓴 메시지입니다. 직접 쓴 것이 맞을 때만 보내세요.",
+    sendNow: "지금 보내기",
     sendAnyway: "수정한 메시지도 보내기",
     sendAgain: "수정한 메시지도 전달하려면 한 번 더 보내세요.",
   },
