@@ -225,7 +225,7 @@ impl PendingApproval {
             }
             _ => return Ok(()),
         };
-        Err(problem.into())
+        Err(problem)
     }
 
     /// The id of the agent's option for a decision. It is picked by kind, as ids and positions differ between agents.

@@ -29,6 +29,7 @@ mod owner;
 pub mod projects;
 mod pull_requests;
 mod reaching;
+mod recent_creations;
 mod recovery;
 mod removal;
 mod resuming;
@@ -103,6 +104,7 @@ pub struct Sessions {
     mailboxes: Mailboxes,
     sessionless: SessionlessInbox,
     attempts: shipping::Attempts,
+    recent_creations: recent_creations::RecentCreations,
     /// Held while a conversation is being adopted.
     adopting: Arc<tokio::sync::Mutex<()>>,
     /// Held while a resume is being decided and sent.
@@ -145,6 +147,7 @@ impl Sessions {
         let pull_requests = PullRequests::new(folders.clone());
         let sessionless = SessionlessInbox::new(store.clone());
         let sessions = Self {
+            recent_creations: Default::default(),
             options: AgentOptions::new(agents.clone(), store.clone()),
             agents,
             rules,

@@ -99,7 +99,7 @@ async fn close_the_rest(Services { store, repos, .. }: &Services, recovered: &[R
                 Some(before) => checkpoints::take(store, repos, &session.id, Some(before)).await.map(Some),
                 None => Ok(None),
             };
-            facts.extend(after.as_ref().err().map(|cause| checkpoints::failure(cause)));
+            facts.extend(after.as_ref().err().map(checkpoints::failure));
             facts.push(checkpoints::turn_ended(cut.id, stop::INTERRUPTED.into(), after.unwrap_or_default()));
         }
         facts.extend(

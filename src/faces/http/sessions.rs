@@ -11,7 +11,7 @@ use super::extract::{Body, Id, Ids, Query, page_size};
 use super::{ApiResult, App, State};
 use crate::access::Caller;
 use crate::base::phrase::phrase;
-use crate::base::refusal::Code;
+use crate::base::refusal::{Code, check_name};
 use crate::model::event::Leash;
 use crate::model::event::Seq;
 use crate::process::TraceLine;
@@ -40,6 +40,9 @@ pub struct NewSession {
     pub options: Option<HashMap<String, String>>,
     /// By default, `short`. A `long` leash always has a worktree.
     pub leash: Option<Leash>,
+    /// An id that the client chooses. A repeat with the same one soon after gets the same session, so a retry is safe.
+    #[serde(rename = "requestId", skip_serializing_if = "Option::is_none")]
+    pub request_id: Option<String>,
 }
 
 #[utoipa::path(
@@ -47,7 +50,8 @@ pub struct NewSession {
     responses((status = 201, body = Session), (status = 200, body = Session))
 )]
 pub async fn create(app: State, caller: Caller, Body(new): Body<NewSession>) -> ApiResult<(StatusCode, Json<Session>)> {
-    let NewSession { agent, cwd, adopt, fork, closed, worktree, branch, base, task, options, leash } = new;
+    let NewSession { agent, cwd, adopt, fork, closed, worktree, branch, base, task, options, leash, request_id } = new;
+    request_id.iter().try_for_each(|id| check_name(phrase!(a_request_id, "A `requestId`"), id))?;
     let how = match (fork, closed) {
         (Some(true), _) => Adoption::Fork,
         (_, Some(true)) => Adoption::SaidClosed,
@@ -59,7 +63,10 @@ pub async fn create(app: State, caller: Caller, Body(new): Body<NewSession>) -> 
         SessionSetup { agent, cwd, adopt, in_worktree, branch, base, task, options, leash, ..SessionSetup::default() };
     let (id, is_new) = match (&setup.adopt, how) {
         (Some(_), _) => app.sessions.adopt(setup, how, caller.name).await?,
-        (None, Adoption::IfClosed) => (app.sessions.create(setup).await?, true),
+        (None, Adoption::IfClosed) => match request_id {
+            Some(request) => (app.sessions.create_once(request, setup).await?, true),
+            None => (app.sessions.create(setup).await?, true),
+        },
         (None, _) => {
             return Err(Code::Invalid
                 .because(phrase!(only_for_adopting, "`fork` and `closed` are for adopting. Give `adopt` too.")));

@@ -23,7 +23,7 @@ test("a refusal is in Korean, with the cause inside it, and so is a broken confi
   await phone.open("/rules");
   await phone.button("규칙 추가").tap();
   await phone.sheet.getByRole("textbox").first().fill("cargo *");
-  await phone.sheet.getByRole("textbox").first().press("Enter");
+  await phone.button("규칙 저장").tap();
   await expect(phone.sheet.getByRole("alert")).toContainText(/^규칙이 잘못되었습니다: .*명령 하나의 앞부분/);
 
   daemon.configure("[limits]\nlive_agent = 1\n");

@@ -110,3 +110,16 @@ test("branches that can't be read don't pass for a folder outside git", async ({
   await phone.button("Try again").tap();
   await expect(page.getByRole("switch", { name: /Long leash/ })).toBeChecked();
 });
+
+test("a retry after a lost answer starts no second session", async ({ page, phone, daemon }) => {
+  await phone.open("/new");
+  await page.getByLabel("Task (optional)").fill("Only once");
+  await phone.button("shop").tap();
+  await page.route("**/v1/sessions", (route) => route.fetch().then(() => route.abort()), { times: 1 });
+  await phone.button("Start session").tap();
+  await expect(page.getByRole("alert")).toBeVisible();
+
+  await phone.button("Start session").tap();
+  await expect(phone.transcript).toContainText("Only once");
+  expect((await daemon.get("/sessions")).sessions).toHaveLength(1);
+});

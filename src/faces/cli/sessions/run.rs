@@ -105,6 +105,7 @@ pub async fn run(client: &Client, args: Args) -> Result<()> {
         adopt: None,
         fork: None,
         closed: None,
+        request_id: None,
         leash: args.leash,
         worktree: Some(in_worktree),
         branch: args.branch,

@@ -1,9 +1,9 @@
-import { useEffect, useState } from "preact/hooks";
+import { useEffect, useMemo, useState } from "preact/hooks";
 import type { Leash } from "../../api/types";
 import { useComputer } from "../../data/computer/computers";
 import { refreshOverview, sessions, sortedAgents } from "../../data/computer/current";
 import { href } from "../../data/route";
-import { changeDraft, draftAt, newDraft, TASK_KEY } from "../../data/session/drafts";
+import { changeDraft, draftAt, newDraft, randomId, TASK_KEY } from "../../data/session/drafts";
 import { enqueue } from "../../data/session/outbox";
 import { AwaitingComputer } from "../../ui/AwaitingComputer";
 import { Button, LinkButton } from "../../ui/Button";
@@ -64,7 +64,9 @@ export function NewSessionScreen() {
   const leash = branches ? (chosenLeash ?? branches.leash) : "short";
   const worktree = leash === "long" || (ownWorktree && !!branches);
   const options = (agent && optionsByAgent.get(agent.id)) ?? {};
-  useEffect(clearFailure, [agent?.id, cwd, worktree, leash, branchChoice, optionsByAgent]);
+  // If the answer is lost, the same choices are sent under the same id, which starts no second session.
+  const requestId = useMemo(randomId, [agent?.id, cwd, worktree, leash, branchChoice, optionsByAgent]);
+  useEffect(clearFailure, [requestId]);
 
   function chooseFolder(path: string) {
     // The base was one of the last folder's branches.
@@ -83,7 +85,7 @@ export function NewSessionScreen() {
       base: base || undefined,
     };
     const { id } = await startApi(computer.http)
-      .create({ agent: agent.id, cwd, options, ...apart })
+      .create({ agent: agent.id, cwd, options, requestId, ...apart })
       .catch(reword);
     const attachments = draftAt(TASK_KEY).peek().files ?? [];
     if (task.trim() || attachments.length)

@@ -81,8 +81,8 @@ test("the editor hears why the turn before its own failed, and how its prompt wa
 
   await daemon.prompt(session, script("Asks", ask(shell("make"))));
   const edited = editor.prompt(session, "Before");
-  await expect.poll(queued).toMatchObject([{ text: "Held" }, { text: "Before" }]);
-  await daemon.request("PATCH", `/sessions/${session}/prompts/${(await queued())[1].id}`, { text: "After" });
+  await expect.poll(queued).toMatchObject([{ text: "Before" }, { text: "Held" }]);
+  await daemon.request("PATCH", `/sessions/${session}/prompts/${(await queued())[0].id}`, { text: "After" });
   await daemon.allowNext();
   expect(await edited).toBe("end_turn");
   expect(editor.updates(session, "user_message_chunk").at(-1)).toMatchObject({ content: text("After") });
