@@ -48,7 +48,9 @@ fn compare_prompts(known: &KnownPrompt, told: &ToldPrompt, answer_bytes: usize) 
     if is_same(ours, theirs) || is_same(ours, &told.own_squeezed) {
         return Some(Agreement::Full);
     }
-    if told.squeezed_blocks.iter().any(|block| is_same(ours, block)) {
+    // A word that would end the agent's interface, such as "exit", is typed into it with a full stop.
+    let is_ours = |block: &String| is_same(ours, block) || !ours.is_empty() && block.strip_suffix('.') == Some(ours);
+    if told.squeezed_blocks.iter().any(is_ours) {
         return Some(Agreement::Partial);
     }
     // Each agent has its own way to write an attachment, and to join a note to the prompt. Where a secret is

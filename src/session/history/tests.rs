@@ -267,11 +267,13 @@ fn claudes_markup_is_read_as_it_was_typed() {
 }
 
 #[test]
-fn a_prompt_that_was_typed_without_its_control_characters_is_known() {
-    let mut world = World::default();
-    world.begin("Why \x1b[31mred?");
-    world.end("It failed.", "end_turn");
-    assert_eq!(world.catch_up(vec![asked("Why [31mred?"), said("It failed.")]), []);
+fn a_prompt_that_was_changed_to_be_typed_into_a_terminal_is_known() {
+    for (sent, typed) in [("Why \x1b[31mred?", "Why [31mred?"), ("exit", "exit."), ("!ls", " !ls")] {
+        let mut world = World::default();
+        world.begin(sent);
+        world.end("It failed.", "end_turn");
+        assert_eq!(world.catch_up(vec![asked(typed), said("It failed.")]), [], "{sent}");
+    }
 }
 
 #[test]

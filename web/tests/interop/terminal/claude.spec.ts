@@ -92,6 +92,7 @@ test.describe("claude", { tag: "@claude" }, () => {
       const texts = (await daemon.prompts(session.id)).map(({ text }) => text);
       expect(texts).toEqual([...new Set(texts)]);
       expect(texts.slice(-2)).toEqual(["/clear", "Sloe."]);
+      expect(only("earlier_prompt", await desk.events())).toEqual([]);
     });
   });
 
