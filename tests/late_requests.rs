@@ -50,3 +50,16 @@ fn an_edited_prompt_replaces_its_earlier_versions_unless_one_has_started() {
     api.refusal(422, "POST", &prompts, &json!({"id": "third", "text": "x", "replaces": ["third"]}));
     assert_eq!(session.queue(), [("third".into(), false)]);
 }
+
+#[test]
+fn a_prompt_that_its_removal_has_overtaken_does_not_run() {
+    let computer = Computer::with_agent("", "");
+    let session = computer.session();
+    session.prompt(json!([["say", "a"], ["until", computer.gate("never")]]));
+    session.says("a");
+
+    computer.api().refusal(409, "DELETE", &session.path("/prompts/slow"), &json!({}));
+    session.post(json!({"id": "slow", "text": "one"}));
+    session.post(json!({"id": "next", "text": "two"}));
+    assert_eq!(session.queue(), [("next".into(), false)]);
+}

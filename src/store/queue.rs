@@ -130,8 +130,8 @@ pub fn has_started(db: &Connection, session: &str, id: &str) -> Result<bool> {
 }
 
 /// From now on, a prompt with this id counts as one that the session has had.
-pub fn mark_replaced(batch: &Batch, session: &str, id: &str) -> Result<()> {
-    batch.execute("INSERT OR IGNORE INTO replaced_prompts SELECT id, ?2 FROM sessions WHERE id = ?1", [session, id])
+pub fn mark_withdrawn(batch: &Batch, session: &str, id: &str) -> Result<()> {
+    batch.execute("INSERT OR IGNORE INTO withdrawn_prompts SELECT id, ?2 FROM sessions WHERE id = ?1", [session, id])
 }
 
 /// The delayed prompts of all sessions, soonest first.

@@ -112,9 +112,7 @@ async fn remove_earlier_versions(app: &State, session: &str, id: &str, earlier: 
         }
     }
     for id in earlier {
-        // The earlier request may be slow rather than lost, and must not run when it does arrive.
-        let (owner, replaced) = (session.to_owned(), id.clone());
-        app.store.write(MustSurvive::Kill, move |batch| queue::mark_replaced(batch, &owner, &replaced)).await?;
+        ignore_if_late(app, session, &id).await?;
         let was_kept = async || {
             let (session, id) = (session.to_owned(), id.clone());
             app.store.read(move |db| queue::was_kept(db, &session, &id)).await
@@ -129,6 +127,12 @@ async fn remove_earlier_versions(app: &State, session: &str, id: &str, earlier: 
         }
     }
     Ok(())
+}
+
+/// The request that brings a prompt may be slow rather than lost, and must not run once the user has taken it back.
+async fn ignore_if_late(app: &State, session: &str, id: &str) -> ApiResult<()> {
+    let (session, id) = (session.to_owned(), id.to_owned());
+    Ok(app.store.write(MustSurvive::Kill, move |batch| queue::mark_withdrawn(batch, &session, &id)).await?)
 }
 
 fn check_prompt_id(id: &str) -> ApiResult<()> {
@@ -253,6 +257,10 @@ pub async fn edit_prompt(
     responses((status = 204))
 )]
 pub async fn remove_prompt(app: State, Ids(session, id): Ids) -> ApiResult<StatusCode> {
+    // No prompt can arrive with an id that is not valid.
+    if check_prompt_id(&id).is_ok() {
+        ignore_if_late(&app, &session, &id).await?;
+    }
     edit_queue(app, &session, QueueEdit::Remove { id }).await
 }
 

@@ -121,5 +121,5 @@ UPDATE turns SET is_redo = coalesce((SELECT body ->> 'redo' FROM events WHERE se
     WHERE kind = 'undo';
 -- How often a secret of each MCP server was set or removed.
 CREATE TABLE secret_changes (server TEXT PRIMARY KEY, count INTEGER NOT NULL) STRICT, WITHOUT ROWID;
--- The ids of prompts that an edited version has replaced. One that arrives after that is ignored.
-CREATE TABLE replaced_prompts (session TEXT, id TEXT, PRIMARY KEY (session, id)) STRICT, WITHOUT ROWID;
+-- The ids of prompts that were removed, or replaced by an edited version. One that arrives after that is ignored.
+CREATE TABLE withdrawn_prompts (session TEXT, id TEXT, PRIMARY KEY (session, id)) STRICT, WITHOUT ROWID;

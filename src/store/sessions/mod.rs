@@ -232,7 +232,7 @@ pub fn latest_options(db: &Connection, agent: &str) -> Result<Option<Vec<Session
 
 pub fn has_prompt(db: &Connection, session: &str, id: &str) -> Result<bool> {
     let sql = "SELECT 1 FROM prompts WHERE session = ?1 AND id = ?2
-               UNION ALL SELECT 1 FROM replaced_prompts WHERE session = ?1 AND id = ?2";
+               UNION ALL SELECT 1 FROM withdrawn_prompts WHERE session = ?1 AND id = ?2";
     Ok(db.prepare_cached(sql)?.exists([session, id])?)
 }
 
@@ -253,7 +253,7 @@ pub fn another_in(db: &Connection, id: &str, folder: &str) -> Result<Option<Stri
 /// Deletes all of a session's data, and logs `session_deleted`.
 pub fn delete(batch: &mut Batch, id: String, by: String) -> Result<()> {
     batch.execute("DELETE FROM announcements WHERE seq IN (SELECT seq FROM events WHERE session = ?)", [&id])?;
-    let tables = "events prompts replaced_prompts approvals transcript turns audit rules runs jobs job_output blocked";
+    let tables = "events prompts withdrawn_prompts approvals transcript turns audit rules runs jobs job_output blocked";
     for table in tables.split(' ') {
         batch.execute(&format!("DELETE FROM {table} WHERE session = ?"), [&id])?;
     }
