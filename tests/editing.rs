@@ -180,10 +180,27 @@ fn a_changed_secret_reaches_its_server_at_once_and_is_announced() {
 
 #[test]
 fn a_secret_that_is_an_address_cannot_send_other_keys_elsewhere() {
-    let server = "[mcp.far]\nurl = [{ secret = 'place' }, '/a/b/mcp?key=', { secret = 'key' }]\n";
-    let (computer, value) = (Computer::with_agent("", server), json!({"value": "https://two.test"}));
-    assert_has(&computer.api().refusal(403, "PUT", "/v1/secrets/place", &value), "Edit that server's URL");
-    computer.api().expect(204, "PUT", "/v1/secrets/key", &value);
+    let servers = r#"
+        [mcp.a]
+        url = [{ secret = 'a' }, '/mcp?key=', { secret = 'key' }]
+        [mcp.b]
+        url = ['https://', { secret = 'b' }, '/mcp?key=', { env = 'PATH' }]
+        [mcp.c]
+        url = [{ secret = 'c' }, '/f3Kq9Zx7Lm2Wv8Rt5Yb1Nc6Hd4Js0Pa/mcp']
+        [mcp.d]
+        url = ['https://d.test?key=', { secret = 'query' }]
+        headers = { X-Team = 'shop' }
+        [mcp.e]
+        url = [{ secret = 'alone' }, '/mcp']
+    "#;
+    let (computer, value) = (Computer::with_agent("", servers), json!({"value": "https://two.test"}));
+    for address in ["a", "b", "c"] {
+        let refusal = computer.api().refusal(403, "PUT", &format!("/v1/secrets/{address}"), &value);
+        assert_has(&refusal, "Edit that server's URL");
+    }
+    for harmless in ["key", "query", "alone"] {
+        computer.api().expect(204, "PUT", &format!("/v1/secrets/{harmless}"), &value);
+    }
 }
 
 #[test]

@@ -9,10 +9,8 @@ use super::extract::{Body, Id};
 use super::{ApiResult, App, State};
 use crate::base::phrase::{ToPhrase, phrase};
 use crate::base::refusal::{Code, Refusal, blocking};
-use crate::config::{
-    AgentId, ConfiguredAgent, EnvValue, SecretLocation, Secrets, ServerName, ServerSettings, Settings,
-};
-use crate::mcp::servers::editing::secrets_in;
+use crate::config::{AgentId, ConfiguredAgent, SecretLocation, Secrets, ServerName, Settings};
+use crate::mcp::servers::editing::{redirects_keys, secrets_in};
 use crate::mcp::servers::values_of;
 use crate::model::event::Fact;
 use crate::store::failed_checks::{self, Checked};
@@ -152,13 +150,7 @@ fn is_reserved(settings: &Settings, secret: &str) -> bool {
 
 /// Setting a secret that gives a server's host would send the server's other keys there, with no confirmation.
 fn check_no_address(settings: &Settings, secret: &str) -> Result<(), Refusal> {
-    let redirects = |server: &ServerSettings| {
-        let url = server.url.as_ref().map(ToString::to_string).unwrap_or_default();
-        let before = url.split_once(&EnvValue::Secret { secret: secret.into() }.to_string()).map(|(before, _)| before);
-        let has_other_keys = !server.headers.is_empty() || secrets_in(values_of(server)).len() > 1;
-        has_other_keys && before.is_some_and(|before| before.matches('/').count() < 3)
-    };
-    let Some((ServerName(server), _)) = settings.mcp.iter().find(|(_, server)| redirects(server)) else {
+    let Some((ServerName(server), _)) = settings.mcp.iter().find(|(_, server)| redirects_keys(server, secret)) else {
         return Ok(());
     };
     Err(Code::Forbidden.because(phrase!(

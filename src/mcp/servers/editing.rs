@@ -148,6 +148,21 @@ pub fn secrets_in<'a>(values: impl IntoIterator<Item = &'a EnvValue>) -> BTreeSe
     values.into_iter().flat_map(values::parts).filter_map(name).collect()
 }
 
+/// Whether `secret` gives the host of a server that is also sent other keys.
+pub fn redirects_keys(server: &ServerSettings, secret: &str) -> bool {
+    let Some(url) = &server.url else { return false };
+    let (text, named) = (url.to_string(), EnvValue::Secret { secret: secret.into() });
+    let gives_host = text.split_once(&named.to_string()).is_some_and(|(before, _)| {
+        let after_scheme = before.split_once(":/").map_or(before, |(_, rest)| rest.trim_start_matches('/'));
+        !after_scheme.contains(['/', '?', '#'])
+    });
+    let is_other_key = |part: &EnvValue| !matches!(part, EnvValue::Text(_)) && *part != named;
+    let has_other_keys = !server.headers.is_empty()
+        || values::of(server).flat_map(values::parts).any(is_other_key)
+        || key_detection::holds_a_key(&format!("https://{}", values::outline(url, 'x')));
+    gives_host && has_other_keys
+}
+
 /// An agent's command line for a list, with each key in it masked. Unlike redacting, this reads no secret.
 pub fn masked_line(agent: &AgentSettings) -> String {
     let (mut words, mut option) = (vec![agent.command.clone()], "");

@@ -55,6 +55,19 @@ test("an agent with a typo is marked, mended, removed and added again", async ({
   await daemon.logs(session, (event) => event.type === "turn_ended" && event.stopReason === "end_turn");
 });
 
+test("a server's script is found as it is on the command line", async ({ page, phone, daemon }) => {
+  symlinkSync(join(REPOSITORY, "testkit/script_mcp.py"), join(daemon.root, "server.py"));
+  await daemon.post("/mcp/servers", { name: "near", target: `${daemon.url}/nothing` });
+  await phone.open("/servers");
+  for (const [index, path] of ["~/server.py", "server.py"].entries()) {
+    await phone.button("Edit server").tap();
+    await page.getByLabel("Command or URL").fill(`${PYTHON} ${path} ${index}`);
+    await phone.button("Review").tap();
+    await phone.button("Yes, change it").tap();
+    await expect(page.locator("section pre")).toHaveText(`${PYTHON} ${daemon.root}/server.py ${index}`);
+  }
+});
+
 test("a server's rules and address are edited, and its key goes along only after a yes", async ({
   page,
   phone,
