@@ -22,6 +22,7 @@ pub fn allows(pattern: &str, text: &str) -> bool {
 
 /// In JavaScript `\d`, `\w` and `\b` know only ASCII, and a class has no nested classes or set operators.
 fn translated(pattern: &str) -> String {
+    let literal = |c: char| format!(r"\x{:X}", u32::from(c));
     let (mut rust, mut chars, mut is_in_class) = (String::new(), pattern.chars(), false);
     while let Some(c) = chars.next() {
         match c {
@@ -32,11 +33,11 @@ fn translated(pattern: &str) -> String {
                 Some('W') => rust += "[^0-9A-Za-z_]",
                 Some('b') if !is_in_class => rust += &format!("(?:(?<={WORD})(?!{WORD})|(?<!{WORD})(?={WORD}))"),
                 Some('B') => rust += &format!("(?:(?<={WORD})(?={WORD})|(?<!{WORD})(?!{WORD}))"),
-                Some(plain @ ('<' | '>')) => rust.push(plain),
+                Some(plain @ ('<' | '>' | '-' | '[')) => rust += &literal(plain),
                 escaped => rust.extend(Some(c).into_iter().chain(escaped)),
             },
-            '[' | '&' | '~' if is_in_class => rust.extend(['\\', c]),
-            '-' if is_in_class && rust.ends_with('-') => rust += r"\-",
+            '[' | '&' | '~' if is_in_class => rust += &literal(c),
+            '-' if is_in_class && ["-", "[", "[^"].iter().any(|end| rust.ends_with(end)) => rust += &literal(c),
             '{' if chars.as_str().starts_with(',') => rust += r"\{",
             _ => {
                 is_in_class = c == '[' || is_in_class && c != ']';
@@ -62,6 +63,9 @@ mod tests {
             (r"^\S+ \<\S+\>$", "a <b>", "a b"),
             (r"\bfoo\b", "foo는", "food"),
             ("^[+--]+$", ",+", "a"),
+            (r"^[\--9]+$", "5-.", "a"),
+            (r"^[\[-a]+$", "_", "-"),
+            ("^[--9]+$", "5-.", "a"),
             ("^a{,3}$", "a{,3}", "aa"),
             ("^(a+)+$", "aaa", &format!("{}!", "a".repeat(5000))),
         ] {
