@@ -81,8 +81,9 @@ export const policy = {
       starts_on_worktree:
         "This server starts outside the fence, and could run what the agent writes in the worktree",
       follows_delegation: "Allowed, as it only lists agents or follows delegated work",
+      unavailable: "The call was not made",
     } satisfies Record<
-      Exclude<VerdictCode, "default" | "rule" | "tool_default" | "tool_rule" | "rate_limit" | "unavailable">,
+      Exclude<VerdictCode, "default" | "rule" | "tool_default" | "tool_rule" | "rate_limit">,
       string
     >,
   },

@@ -79,6 +79,7 @@ export const policy: typeof english = {
       starts_on_worktree:
         "샌드박스 밖에서 시작되는 서버여서 에이전트가 워크트리에 쓴 코드를 실행할 수 있습니다",
       follows_delegation: "에이전트 목록을 보거나 맡긴 작업을 확인할 뿐이어서 허용함",
+      unavailable: "호출을 실행하지 않았습니다",
     },
   },
   connection: {
