@@ -111,7 +111,8 @@ test("branches that can't be read don't pass for a folder outside git", async ({
   await expect(page.getByRole("switch", { name: /Long leash/ })).toBeChecked();
 });
 
-test("a retry after a lost answer starts no second session", async ({ page, phone, daemon }) => {
+test("a retry after a lost answer starts no second session", async ({ page, phone, daemon, project }) => {
+  project.init({ "a.txt": "a" });
   await phone.open("/new");
   await page.getByLabel("Task (optional)").fill("Only once");
   await phone.button("shop").tap();
@@ -119,6 +120,9 @@ test("a retry after a lost answer starts no second session", async ({ page, phon
   await phone.button("Start session").tap();
   await expect(page.getByRole("alert")).toBeVisible();
 
+  const worktree = page.getByRole("switch", { name: /Own worktree and branch/ });
+  await worktree.check();
+  await worktree.uncheck();
   await phone.button("Start session").tap();
   await expect(phone.transcript).toContainText("Only once");
   expect((await daemon.get("/sessions")).sessions).toHaveLength(1);

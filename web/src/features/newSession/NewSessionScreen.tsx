@@ -1,4 +1,4 @@
-import { useEffect, useMemo, useState } from "preact/hooks";
+import { useEffect, useRef, useState } from "preact/hooks";
 import type { Leash } from "../../api/types";
 import { useComputer } from "../../data/computer/computers";
 import { refreshOverview, sessions, sortedAgents } from "../../data/computer/current";
@@ -64,9 +64,10 @@ export function NewSessionScreen() {
   const leash = branches ? (chosenLeash ?? branches.leash) : "short";
   const worktree = leash === "long" || (ownWorktree && !!branches);
   const options = (agent && optionsByAgent.get(agent.id)) ?? {};
+  const choices = JSON.stringify([agent?.id, cwd, worktree, leash, branchChoice, options]);
+  useEffect(clearFailure, [choices]);
   // If the answer is lost, the same choices are sent under the same id, which starts no second session.
-  const requestId = useMemo(randomId, [agent?.id, cwd, worktree, leash, branchChoice, optionsByAgent]);
-  useEffect(clearFailure, [requestId]);
+  const requestIds = useRef(new Map<string, string>()).current;
 
   function chooseFolder(path: string) {
     // The base was one of the last folder's branches.
@@ -76,6 +77,8 @@ export function NewSessionScreen() {
 
   async function start() {
     if (!agent || (worktree && !(await confirmProject(cwd)))) return;
+    const requestId = requestIds.get(choices) ?? randomId();
+    requestIds.set(choices, requestId);
     const { branch, base } = branchChoice;
     const apart = worktree && {
       worktree,
