@@ -13,6 +13,7 @@ type Props = {
   mayBeEmpty?: boolean;
   busy?: boolean;
   action?: string;
+  onText?(text: string): void;
   onSave(text: string): void;
   onCancel(): void;
   children?: ComponentChildren;
@@ -25,14 +26,19 @@ export function TextEditor({
   mayBeEmpty,
   busy,
   action,
+  onText,
   onSave,
   onCancel,
   children,
 }: Props) {
   const [text, setText] = useState(initial);
+  function edit(typed: string) {
+    setText(typed);
+    onText?.(typed);
+  }
   return (
     <Form onSubmit={() => onSave(text)}>
-      <TextField label={label} initial={initial} rows={rows} focused onText={setText} />
+      <TextField label={label} initial={initial} rows={rows} focused onText={edit} />
       {children}
       <EditorButtons action={action} disabled={busy || !(mayBeEmpty || text.trim())} onCancel={onCancel} />
     </Form>

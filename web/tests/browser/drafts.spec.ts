@@ -1,6 +1,7 @@
 import { readFileSync } from "node:fs";
 import { expect, test } from "../support/fixtures";
 import { Phone } from "../support/phone";
+import { hang, script } from "../support/script";
 import { stored } from "../support/stored";
 
 const textFile = (name: string) => ({ name, mimeType: "text/plain", buffer: Buffer.from(`All of ${name}`) });
@@ -107,6 +108,23 @@ test("a draft and comments whose session was deleted while the app was closed wa
   await phone.button("Yes, discard it").tap();
   await expect(page.getByRole("region", { name: /^Not sent/ })).toHaveCount(0);
   await expect.poll(() => stored(page)).not.toMatch(/Half a thought|Why one/);
+});
+
+test("an unsaved edit of a queued message outlasts its session", async ({ page, phone, daemon }) => {
+  const session = await phone.openSession(script("Long job", hang));
+  await daemon.reaches(session, "running");
+  await daemon.prompt(session, "Queued");
+  await phone.button("Edit queue").tap();
+  await phone.sheet.getByRole("button", { name: "Edit", exact: true }).tap();
+  await page.getByLabel("Queued message").fill("Queued, and better");
+  page.once("dialog", (leaving) => leaving.accept());
+  await page.goto("about:blank");
+  await daemon.request("DELETE", `/sessions/${session}`);
+  await page.goto(daemon.url);
+  await expect(page.getByRole("region", { name: /^Not sent/ })).toContainText("Queued, and better");
+  await phone.button("Discard").tap();
+  await phone.button("Yes, discard it").tap();
+  await expect.poll(() => stored(page)).not.toContain("and better");
 });
 
 test("a task that was not started outlasts its tab", async ({ page, context, phone }) => {

@@ -34,6 +34,10 @@ test("a sheet and its text outlast whatever arrives", async ({ page, phone, daem
   await expect(page.locator(".queue")).toHaveCount(0);
   await goesOnWith("ran");
 
+  page.once("dialog", (leaving) => leaving.accept());
+  await page.reload();
+  await expect(phone.sheet).toContainText("That message has already reached the agent");
+
   await page.setViewportSize({ width: 1200, height: 800 });
   await expect(page.locator(".sidebar")).toBeVisible();
   await goesOnWith("widened");
@@ -51,6 +55,7 @@ test("a sheet and its text outlast whatever arrives", async ({ page, phone, daem
 
   // The reload for the new build has waited for this.
   await Promise.all([page.waitForEvent("load"), phone.button("Close").tap()]);
+  await expect(phone.sheet).toHaveCount(0);
 });
 
 test("a sheet outlasts the button that opened it", async ({ page, phone }) => {

@@ -9,6 +9,7 @@ import { commentsOf, removeComments, sessionsWithComments } from "./comments";
 import { forgetCopies } from "./draftFiles";
 import { clearDraft, draftAt, draftKey, isEmpty, sessionsWithDrafts, TASK_KEY } from "./drafts";
 import { discardPrompts, outbox, outboxOf } from "./outbox";
+import { loadQueueEdit, saveQueueEdit, sessionsWithQueueEdits } from "./queueEdits";
 
 export const deletedSessions = signal(new Set<string>());
 
@@ -28,7 +29,7 @@ function markLeftovers(session: string, hasAny: boolean) {
 }
 
 function noteDeletion(session: string) {
-  const hasDraft = !isEmpty(draftAt(draftKey(session)).peek());
+  const hasDraft = !isEmpty(draftAt(draftKey(session)).peek()) || loadQueueEdit(session) !== null;
   markLeftovers(session, hasDraft || commentsOf(session).peek().length + outboxOf(session).length > 0);
   forgetTranscript(session);
 }
@@ -45,7 +46,8 @@ export function findMissedDeletions() {
   // A computer that has revoked this device can't be asked, and may well have its sessions still.
   const outOfReach = revocations.peek().flatMap(({ sessions }) => sessions);
   const unsent = outbox.peek().map(({ session }) => session);
-  for (const session of new Set([...sessionsWithDrafts(), ...sessionsWithComments(), ...unsent])) {
+  const written = [...sessionsWithDrafts(), ...sessionsWithQueueEdits(), ...sessionsWithComments()];
+  for (const session of new Set([...written, ...unsent])) {
     if (listed.some(({ id }) => id === session) || sessionsWithLeftovers.peek().includes(session)) continue;
     if (outOfReach.includes(session)) continue;
     Promise.any(all.map(({ api }) => api.session(session))).catch(({ errors }: AggregateError) => {
@@ -68,6 +70,7 @@ export async function forgetDeletedTranscripts({ device, api, overview }: Comput
 export function forgetSession(session: string) {
   forgetCopies(draftAt(draftKey(session)).peek().files);
   clearDraft(draftKey(session));
+  saveQueueEdit(session, null);
   removeComments(session, commentsOf(session).peek());
   discardPrompts((unsent) => unsent.session === session);
   markLeftovers(session, false);

@@ -4,7 +4,7 @@ import type { Delivery, Session } from "../../api/types";
 import { useOnReturn } from "../../data/computer/useOnReturn";
 import { host } from "../../data/host";
 import { commentsOf, removeComments } from "../../data/session/comments";
-import { changeDraft, clearDraft, draftKey, latestVersions, randomId } from "../../data/session/drafts";
+import { changeDraft, clearDraft, draftKey, latestVersions } from "../../data/session/drafts";
 import { enqueue, takeBackPrompt, type UnsentPrompt } from "../../data/session/outbox";
 import { IconButton } from "../../ui/IconButton";
 import { formatTime, t } from "../../ui/i18n";
@@ -82,7 +82,7 @@ export function Composer({ session, mayBeWorking, field }: Props) {
     <>
       <Queue
         session={session}
-        onSendAsNew={(text) => enqueue(session.id, { id: randomId(), text, delivery: "queue" })}
+        onSendAsNew={(edited) => enqueue(session.id, { ...edited, delivery: "queue" })}
       />
       <Outbox session={session.id} onTakeBack={takeBack} />
       <PendingComments session={session.id} comments={comments} />

@@ -1,6 +1,8 @@
 import { useState } from "preact/hooks";
 import type { Session } from "../../api/types";
 import { api } from "../../data/client";
+import type { Draft } from "../../data/session/drafts";
+import { loadQueueEdit, saveQueueEdit } from "../../data/session/queueEdits";
 import { TextButton } from "../../ui/Button";
 import { formatTime, t } from "../../ui/i18n";
 import { lazySheet } from "../../ui/lazy";
@@ -12,11 +14,15 @@ import { MessageLine } from "./MessageLine";
 const QueueSheet = lazySheet(async () => (await import("./QueueSheet")).QueueSheet);
 
 /** `onSendAsNew` sends the edited text as a new prompt, if the original started running during the edit. */
-export type QueueProps = { session: Session; onSendAsNew(text: string): Promise<void> | void };
+export type QueueProps = { session: Session; onSendAsNew(edited: Draft): Promise<void> | void };
 
 export function Queue({ session, onSendAsNew }: QueueProps) {
   const { busy, run } = useAction();
-  const [editing, setEditing] = useState(false);
+  const [editing, setEditing] = useState(() => loadQueueEdit(session.id) !== null);
+  function close() {
+    saveQueueEdit(session.id, null);
+    setEditing(false);
+  }
   const { queue } = session;
   const undelayed = queue.filter(({ notBefore }) => !notBefore);
   const held = undelayed.filter((prompt) => prompt.held).length;
@@ -58,9 +64,7 @@ export function Queue({ session, onSendAsNew }: QueueProps) {
           )}
         </section>
       )}
-      {editing && (
-        <QueueSheet session={session} onSendAsNew={onSendAsNew} onClose={() => setEditing(false)} />
-      )}
+      {editing && <QueueSheet session={session} onSendAsNew={onSendAsNew} onClose={close} />}
     </>
   );
 }

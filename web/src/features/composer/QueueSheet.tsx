@@ -1,6 +1,8 @@
-import { useRef, useState } from "preact/hooks";
+import { useEffect, useRef, useState } from "preact/hooks";
 import type { QueuedPrompt } from "../../api/types";
 import { api } from "../../data/client";
+import { newDraft } from "../../data/session/drafts";
+import { loadQueueEdit, type QueueEdit, saveQueueEdit } from "../../data/session/queueEdits";
 import { TextButton } from "../../ui/Button";
 import { Callout } from "../../ui/Callout";
 import { EmptyState } from "../../ui/EmptyState";
@@ -19,12 +21,20 @@ const PREVIEW_CHARS = 400;
 export function QueueSheet({ session, onSendAsNew, onClose }: QueueProps & { onClose(): void }) {
   const { id, queue } = session;
   const [rescheduling, setRescheduling] = useState<QueuedPrompt>();
-  const [editing, setEditing] = useState<QueuedPrompt>();
+  const [edit, setEdit] = useState(() => loadQueueEdit(id));
+  function changeEdit(next: QueueEdit | null) {
+    saveQueueEdit(id, next);
+    setEdit(next);
+  }
   const { busy, run, failure, clearFailure } = useFormAction();
   const attempt = (action: () => Promise<unknown>) => {
     clearFailure();
     run(action);
   };
+
+  // A refusal of the edit, because the prompt had started, is out of date once the sheet says so itself.
+  const gone = edit !== null && !queue.some((prompt) => prompt.id === edit.original.id);
+  useEffect(clearFailure, [gone]);
 
   // Removing a prompt moves the next one under the finger, so guard against a double tap removing both.
   const list = useRef<HTMLOListElement>(null);
@@ -58,27 +68,29 @@ export function QueueSheet({ session, onSendAsNew, onClose }: QueueProps & { onC
     );
   }
 
-  if (editing) {
+  if (edit) {
+    const { original } = edit;
     // The prompt may start running while it is being edited. The edited text is then sent as a new prompt.
-    const gone = !queue.some((prompt) => prompt.id === editing.id);
     const save = async (text: string) => {
-      if (gone) await onSendAsNew(text);
-      else await api.editPrompt(id, editing.id, { text });
-      setEditing(undefined);
+      if (gone) await onSendAsNew({ id: edit.id, text });
+      else await api.editPrompt(id, original.id, { text });
+      changeEdit(null);
     };
     return (
-      <Sheet title={t.queued.open} onClose={onClose}>
+      <Sheet title={t.queued.open} unsaved={edit.text !== original.text} onClose={onClose}>
         <TextEditor
           label={t.queued.text}
-          initial={editing.text}
+          initial={edit.text}
           rows={6}
-          mayBeEmpty={!gone && editing.attachments.length > 0}
+          mayBeEmpty={!gone && original.attachments.length > 0}
           busy={busy}
           action={gone ? t.queued.sendAnew : t.editing.save}
+          onText={(text) => changeEdit({ ...newDraft(text), original })}
           onSave={(text) => attempt(() => save(text))}
-          onCancel={() => setEditing(undefined)}
+          onCancel={() => changeEdit(null)}
         >
-          {gone ? <Callout tone="waiting" title={t.queued.started} alert /> : failure}
+          {gone && <Callout tone="waiting" title={t.queued.started} alert />}
+          {failure}
         </TextEditor>
       </Sheet>
     );
@@ -131,7 +143,9 @@ export function QueueSheet({ session, onSendAsNew, onClose }: QueueProps & { onC
                 <IconButton
                   icon="edit"
                   label={t.editing.edit}
-                  onClick={() => attempt(async () => setEditing(prompt))}
+                  onClick={() =>
+                    attempt(async () => changeEdit({ ...newDraft(prompt.text), original: prompt }))
+                  }
                 />
                 <IconButton
                   icon="delete"

@@ -2,11 +2,12 @@ import { commentsOf } from "../../data/session/comments";
 import { forgetSession } from "../../data/session/deleted";
 import { changeDraft, draftAt, draftKey, TASK_KEY } from "../../data/session/drafts";
 import { outboxOf } from "../../data/session/outbox";
+import { loadQueueEdit } from "../../data/session/queueEdits";
 import { withComments } from "../composer/withComments";
 
 const paragraphs = (texts: string[]) => texts.filter((text) => text.trim()).join("\n\n");
 
-/** The unsent prompts, drafts and review comments of these sessions, as one message. */
+/** The unsent prompts, edits, drafts and review comments of these sessions, as one message. */
 export function leftoverOf(...sessions: string[]) {
   const all = sessions.map(unsentIn);
   return { text: paragraphs(all.map(({ text }) => text)), files: all.flatMap(({ files }) => files) };
@@ -14,8 +15,9 @@ export function leftoverOf(...sessions: string[]) {
 
 function unsentIn(session: string) {
   const [unsent, draft] = [outboxOf(session), draftAt(draftKey(session)).value];
+  const written = [loadQueueEdit(session), ...unsent, withComments(draft, commentsOf(session).value)];
   return {
-    text: paragraphs([...unsent, withComments(draft, commentsOf(session).value)].map(({ text }) => text)),
+    text: paragraphs(written.map((message) => message?.text ?? "")),
     files: [...unsent.flatMap(({ attachments = [] }) => attachments), ...(draft.files ?? [])],
   };
 }

@@ -1,7 +1,7 @@
 import type { RefObject } from "preact";
 import { useEffect, useState } from "preact/hooks";
 import { commentsOf, removeComments } from "../../data/session/comments";
-import { latestVersions, randomId } from "../../data/session/drafts";
+import { latestVersions } from "../../data/session/drafts";
 import { CancelButton } from "../../features/composer/CancelButton";
 import { MessageField } from "../../features/composer/MessageField";
 import { PendingComments } from "../../features/composer/PendingComments";
@@ -72,7 +72,9 @@ export function PanelComposer({ field, onSent, onSettings }: Props) {
 
   return (
     <>
-      {current && <Queue session={current} onSendAsNew={(text) => sendPrompt({ id: randomId(), text })} />}
+      {current && (
+        <Queue key={current.id} session={current} onSendAsNew={({ id, text }) => sendPrompt({ id, text })} />
+      )}
       {current && <PendingComments session={current.id} comments={comments} />}
       <ContextChips context={parts}>
         <button

@@ -33,6 +33,32 @@ test("an edit after a lost answer replaces the message, or says that it came too
   expect(await daemon.queue(session)).toMatchObject([{ text: "Shorter job" }, { text: "Deploy it" }]);
 });
 
+test("an edit that is sent as a new message says that it failed, and runs once", async ({
+  page,
+  widget,
+  site,
+  daemon,
+}) => {
+  await page.goto(site);
+  await widget.open();
+  await widget.send(script("Long job", hang));
+  const session = await until("the session", async () => (await daemon.get("/sessions")).sessions[0]?.id);
+  await daemon.reaches(session, "running");
+  await widget.send("Queued");
+  await widget.button("Edit queue").click();
+  await widget.panel.getByRole("button", { name: "Edit", exact: true }).click();
+  await widget.panel.getByLabel("Queued message").fill("Edited");
+  const [{ id }] = await daemon.queue(session);
+  await daemon.request("DELETE", `/sessions/${session}/prompts/${id}`);
+
+  await page.route("**/prompts", (route) => route.fetch().then(() => route.abort()), { times: 1 });
+  await widget.button("Send as a new message").click();
+  await expect(widget.panel.getByRole("dialog").getByRole("alert")).toHaveCount(2);
+  await widget.button("Send as a new message").click();
+  await expect(widget.panel.getByLabel("Queued message")).toHaveCount(0);
+  expect(await daemon.queue(session)).toMatchObject([{ text: "Edited" }]);
+});
+
 test("review comments go on to the next conversation if their session is deleted", async ({
   page,
   widget,
