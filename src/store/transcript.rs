@@ -4,7 +4,8 @@
 use rusqlite::{Connection, params};
 
 use super::log::{self, StoredEvent};
-use super::{Batch, Result, all, audit, one};
+use super::{Batch, Result, all, audit, maybe_json, one};
+use crate::base::phrase::Wording;
 use crate::base::text::headline;
 use crate::model::event::{Event, Fact, Seq};
 use crate::model::markdown::plain_text;
@@ -158,9 +159,12 @@ pub fn last_answer(db: &Connection, session: &str, end: Seq) -> Result<Option<St
     Ok(answer.last().map(|(headline, _)| headline))
 }
 
-pub(super) fn latest_headline(db: &Connection, session: &str) -> Result<Option<String>> {
-    let sql = "SELECT headline FROM transcript WHERE session = ? AND headline IS NOT NULL ORDER BY seq DESC LIMIT 1";
-    one(db, sql, [session], |row| Ok(row.get(0)?))
+/// If it is a notice's headline, it comes with the wording of the whole notice.
+pub(super) fn latest_headline(db: &Connection, session: &str) -> Result<Option<(String, Option<Wording>)>> {
+    let sql = "SELECT headline, CASE WHEN NOT is_update AND json_valid(e.body) THEN e.body -> 'wording' END AS wording
+               FROM transcript t JOIN events e USING (seq)
+               WHERE t.session = ? AND headline IS NOT NULL ORDER BY t.seq DESC LIMIT 1";
+    one(db, sql, [session], |row| Ok((row.get("headline")?, maybe_json(row, "wording")?)))
 }
 
 /// Visits the session's events in order, with its updates as the transcript has merged them.

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::attention::{self, Attention};
+use crate::base::phrase::Wording;
 use crate::config::Interface;
 use crate::model::event::{
     Abilities, ForkedFrom, Leash, PullRequest, QuotaWindow, Seq, SessionOption, ShipStart, Shipment, StartedBy, Status,
@@ -31,6 +32,9 @@ pub struct Session {
     /// One line from the latest prompt, answer, tool call or notice.
     #[schema(required)]
     pub activity: Option<String>,
+    /// Present if `activity` is from a notice. It words the whole notice.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub activity_wording: Option<Wording>,
     #[schema(value_type = String, format = DateTime)]
     pub created_at: Timestamp,
     #[schema(value_type = String, format = DateTime)]
@@ -116,6 +120,7 @@ pub(super) fn session(db: &Connection, row: &Row) -> Result<Session> {
     let turn = runs::turn(db, &id)?;
     let queue = queue::listed(db, &id, turn.as_deref())?;
     let next = queue.first().filter(|prompt| !prompt.held && prompt.not_before.is_none());
+    let (activity, activity_wording) = transcript::latest_headline(db, &id)?.unzip();
     Ok(Session {
         terminal: maybe_json(row, "terminal")?,
         terminal_command: Interface::of_preset(&agent).filter(|_| leash.is_short()).map(|it| it.command_for(&id)),
@@ -124,7 +129,8 @@ pub(super) fn session(db: &Connection, row: &Row) -> Result<Session> {
         agent_session: row.get("agent_session")?,
         title: row.get("title")?,
         status: parsed_text(row, "status")?,
-        activity: transcript::latest_headline(db, &id)?,
+        activity,
+        activity_wording: activity_wording.flatten(),
         created_at: parsed_text(row, "created_at")?,
         active_at: parsed_text(row, "active_at")?,
         worktree: maybe_json(row, "worktree")?,

@@ -13,6 +13,11 @@ test("a notice is in Korean, and quotes the agent as it wrote", async ({ page, p
   await expect(page.locator(".callout")).toHaveText(
     "에이전트가 종료되었습니다“script” 에이전트가 종료되었습니다(exit status: 1).\nstderr의 마지막 내용:\nno memory",
   );
+
+  await phone.link("뒤로").tap();
+  await expect(page.getByRole("link", { name: /로그인 오류/ }).last()).toContainText(
+    "“script” 에이전트가 종료되었습니다",
+  );
 });
 
 test("a refusal is in Korean, with the cause inside it, and so is a broken config.toml", async ({

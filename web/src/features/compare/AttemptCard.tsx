@@ -3,6 +3,7 @@ import { href } from "../../data/route";
 import { useFilesRevision } from "../../data/session/useFilesRevision";
 import { Button, LinkButton } from "../../ui/Button";
 import { t } from "../../ui/i18n";
+import { translated } from "../../ui/i18n/daemon";
 import { StatusLabel } from "../../ui/StatusLabel";
 import { money } from "../../ui/text/money";
 import { useNow } from "../../ui/useNow";
@@ -19,7 +20,7 @@ const UNKNOWN = "—";
 type Props = { attempt: NamedAttempt; readAt: number; onKeep(): void };
 
 export function AttemptCard({ attempt: { session, name, workingSeconds }, readAt, onKeep }: Props) {
-  const { id, status, check, usage, activity, title } = session;
+  const { id, status, check, usage, activity, activityWording, title } = session;
   const { command } = useCheckCommand(session);
   const isWaiting = status === "waiting" || status === "failed";
   return (
@@ -50,7 +51,9 @@ export function AttemptCard({ attempt: { session, name, workingSeconds }, readAt
           <dd>{usage?.cost ? money(usage.cost.amount, usage.cost.currency) : words.noCost}</dd>
         </div>
       </dl>
-      {activity && activity !== title && <p class="detail one-line">{activity}</p>}
+      {activity && activity !== title && (
+        <p class="detail one-line">{translated(activity, activityWording)}</p>
+      )}
       <div class="button-pair">
         <LinkButton look={isWaiting ? "small primary" : "small"} label={words.open} href={href.session(id)} />
         <Button look="small" icon="check" label={words.keep} onClick={onKeep} />

@@ -8,6 +8,7 @@ import { outboxOf } from "../../data/session/outbox";
 import { Button } from "../../ui/Button";
 import { Icon } from "../../ui/Icon";
 import { formatAge, formatTime, t } from "../../ui/i18n";
+import { translated } from "../../ui/i18n/daemon";
 import { isBusy, StatusLabel } from "../../ui/StatusLabel";
 import { baseName } from "../../ui/text/path";
 import { useAction } from "../../ui/useAction";
@@ -150,6 +151,7 @@ function Row({ computer, session, now }: ListedSession & { now: number }) {
 }
 
 /** Returns the session's latest activity without Markdown marks, or undefined if it only repeats the title. */
-function latest({ activity, title }: Session) {
-  return activity && activity !== title ? activity.replace(/^[#>*-]+ |\*\*|`/g, "") : undefined;
+function latest({ activity, activityWording, title }: Session) {
+  if (!activity || activity === title) return undefined;
+  return translated(activity, activityWording).replace(/^[#>*-]+ |\*\*|`/g, "");
 }
