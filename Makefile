@@ -55,8 +55,9 @@ lint-workflows:
 	.ci/lint-workflows
 
 # Real agents against a mock model, with no network; INTEROP="presets phone" chooses some files. Linux x64 only.
+# AGENTS="claude-acp claude" installs only those.
 interop: binary browser
-	testkit/real-agents/install
+	testkit/real-agents/install $(AGENTS)
 	$(NPM) run interop -- $(INTEROP)
 
 # The widget in real apps, with no network; STACKS="react nuxt-3" chooses some. Linux x64 only.
@@ -113,7 +114,7 @@ binary:
 
 kits: mcp-client
 	web/tests/engines/run --install
-	testkit/real-agents/install
+	testkit/real-agents/install $(AGENTS)
 	testkit/stacks/install $(STACKS)
 
 release:
