@@ -89,7 +89,10 @@ export class Tab {
     return this.driver.executeScript(() => {
       const faults: string[] = [];
       Object.assign(window, { faults });
-      addEventListener("error", ({ message }) => faults.push(message));
+      addEventListener("error", ({ message }) => {
+        // This one only says that a resize is reported a frame later, which depends on timing and loses nothing.
+        if (!message.startsWith("ResizeObserver loop")) faults.push(message);
+      });
       addEventListener("unhandledrejection", ({ reason }) => faults.push(String(reason)));
       addEventListener("securitypolicyviolation", (it) =>
         faults.push(`${it.violatedDirective} ${it.blockedURI}`),
