@@ -54,7 +54,7 @@ const ON_A_SHORT_LEASH: Record<string, number[]> = {
 };
 
 for (const { preset, installed } of FENCEABLE) {
-  test.describe(preset, { tag: `@${preset}` }, () => {
+  test.describe(preset, () => {
     test.use({ installed });
     test.slow();
 
